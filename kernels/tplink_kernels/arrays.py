@@ -1,0 +1,89 @@
+"""What the primitives take and return. Fields are tensors; inside a Numba kernel, NumPy views of them."""
+
+from collections.abc import Sequence
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+import numpy.typing as npt
+import torch
+from torch import Tensor
+
+Array = npt.NDArray[Any]
+T = TypeVar("T", Tensor, Array)
+
+DIGITS = 10  # significant digits of a score
+# Not quite a half: a sum that ends in 5 on paper must round one way, whichever side its error falls.
+HALF = 0.50123456789
+POWERS_OF_TEN = np.array([float(10**exponent) for exponent in range(309)])
+PRUNING_MARGIN = 1e-6  # a bound may fall short by this share: well above all rounding
+
+
+class Csr(NamedTuple, Generic[T]):
+    """Symmetric adjacency lists, each ascending. In a graph, ids run from the highest degree down."""
+
+    starts: T  # int64 [n + 1]
+    neighbours: T  # int32 [2m]
+
+
+class Overlap(NamedTuple):
+    """The common neighbours of each pair, as float64 [P]."""
+
+    size: Tensor
+    hub_degree: Tensor  # the largest degree among them; 0 with none
+    weight: Tensor  # the sum of their weights; 0 if none were given
+
+
+class Relay(NamedTuple, Generic[T]):
+    """f(x, z) ≥ 0, what reaches z from x in up to two steps. Unused fields are empty; all are float64.
+
+    Counted:  by_count[number of common neighbours] * by_hub_degree[their largest degree],
+              or on_links where z is next to x.
+    Weighted: second[z] * Σ first[w] over the common neighbours w.
+    """
+
+    by_count: T  # [largest degree + 1]
+    by_hub_degree: T  # [largest degree + 1]
+    on_links: T  # [2m], in the order of Csr.neighbours
+    first: T  # [n]
+    second: T  # [n]
+    backtrack: bool  # whether z may be x itself
+
+
+class Wanted(NamedTuple, Generic[T]):
+    """Which entries (x, y, value) of a row x can still enter a ranking.
+
+    Values are rounded first. An entry passes if it is not 0, not known, y is a target, and it beats
+    the floor of x: by value, or on a tie by name.
+    """
+
+    known: Csr[T]  # pairs never listed
+    target: T  # bool [n]
+    floor: T  # float64 [n]; inf for a node that has no list
+    floor_name: T  # int64 [n]; a tie with the floor passes if name_rank[y] is less
+    name_rank: T  # int64 [n]
+    keep: int  # only so many of a row, best first; 0 for all, in any order
+    once: bool  # a pair of two targets is left to the row of its larger id
+    mirrored: bool  # (x, y) also passes where (y, x) would
+
+
+class Entries(NamedTuple):
+    """Pairs with a value each. From a primitive they come row after row, in the order asked."""
+
+    x: Tensor  # int64 [P]
+    y: Tensor  # int64 [P]
+    value: Tensor  # float64 [P]
+
+    def take(self, which: Tensor | slice) -> "Entries":
+        if isinstance(which, slice):
+            return Entries(*(column[which] for column in self))
+        places = which.nonzero().squeeze(1) if which.dtype == torch.bool else which
+        return Entries(*(column.index_select(0, places) for column in self))
+
+    @staticmethod
+    def join(parts: Sequence["Entries"]) -> "Entries":
+        return parts[0] if len(parts) == 1 else Entries(*(torch.cat(column) for column in zip(*parts)))
+
+    @staticmethod
+    def none(device: torch.device) -> "Entries":
+        ids = torch.zeros(0, dtype=torch.int64, device=device)
+        return Entries(ids, ids, ids.double())

@@ -1,0 +1,20 @@
+"""The primitives for the CPU: Numba kernels that release the GIL, on a pool of threads."""
+
+from tplink_kernels.cpu.elementwise import power, round_scores
+from tplink_kernels.cpu.intersect import intersect, linked, links_among_common
+from tplink_kernels.cpu.select import select
+from tplink_kernels.cpu.three_step_pairs import three_step_pairs
+from tplink_kernels.cpu.three_step_rows import three_step_rows
+from tplink_kernels.cpu.two_step_rows import two_step_rows
+
+__all__ = [
+    "intersect",
+    "linked",
+    "links_among_common",
+    "power",
+    "round_scores",
+    "select",
+    "three_step_pairs",
+    "three_step_rows",
+    "two_step_rows",
+]

@@ -1,0 +1,37 @@
+"""Pairs sorted by their first node, so that the work on that node is done once."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tplink_kernels.arrays import Array
+from tplink_kernels.cpu.runtime import kernel, running_total, unsigned
+
+
+class Groups(NamedTuple):
+    heads: Array  # int64 [G], the distinct first nodes, ascending
+    starts: Array  # int64 [G + 1], each one's share of `members`
+    members: Array  # uint32 [P, 2]: the other node, and the pair's place in the input
+
+
+@kernel
+def _deal(x: Array, y: Array, next_free: Array, members: Array) -> None:
+    for pair in range(len(x)):
+        head = unsigned(x[pair])
+        slot = unsigned(next_free[head])
+        next_free[head] += 1
+        members[slot, 0] = y[pair]
+        members[slot, 1] = pair
+
+
+def group(x: Array, y: Array, num_nodes: int) -> Groups:
+    """A counting sort; a few pairs are renumbered first, so that they cost nothing for each node."""
+    nodes = None
+    if 32 * len(x) < num_nodes:
+        nodes, x = np.unique(x, return_inverse=True)
+    sizes = np.bincount(x)
+    starts = running_total(sizes)
+    members = np.empty((len(x), 2), np.uint32)
+    _deal(x, y, starts.copy(), members)
+    used = np.flatnonzero(sizes)
+    return Groups(used if nodes is None else nodes, np.append(starts[used], len(x)), members)

@@ -1,0 +1,141 @@
+"""f(x, ·) of a Relay for one source x, held in a scratch array that never needs clearing.
+
+A node's cell is [tag : 32 bits | paths from x : 32 bits]. Tags rise from one source to the next and fall
+along a source's neighbours, which come in falling degree. So `max(cell, tag) + 1` forgets an old source,
+keeps the largest middle degree, and counts the path, with no branch. The tag then picks a factor from a
+small table; stale tags pick 0, and each link of x has a tag of its own.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from torch import Tensor
+
+from tplink_kernels.arrays import Array, Csr, Relay
+from tplink_kernels.cpu.lists import degree, has_link, links
+from tplink_kernels.cpu.runtime import host, kernel, node_id, signed, unsigned
+
+LAST_TAG = 2**31 - 1
+SEARCH_STEPS = 24  # one binary search, in steps of a scan
+
+
+class Arrivals(NamedTuple):
+    cells: Array  # int64 [n]
+    totals: Array  # float64 [n], Σ first[w] of a weighted relay
+    factors: Array  # float64 [2 * largest degree + 1], by tag - base
+    tags: Array  # int64 [2]: the base of this source's tags, and of the next one's
+
+    @staticmethod
+    def new(graph: Csr[Array], relay: Relay[Array]) -> "Arrivals":
+        cells = np.zeros(len(graph.starts) - 1, np.int64)
+        return Arrivals(
+            cells, np.zeros(len(relay.first)), np.zeros(2 * graph.starts[1] + 1), np.zeros(2, np.int64)
+        )
+
+
+def host_relay(relay: Relay[Tensor]) -> Relay[Array]:
+    """A link's cell counts no paths, so that count must leave its factor as it is."""
+    tables = host(relay)
+    return tables._replace(by_count=np.concatenate([[1.0], tables.by_count[1:]]))
+
+
+@kernel
+def begin(graph: Csr[Array], relay: Relay[Array], x: int, state: Arrivals) -> None:
+    """Make x the source, with no paths yet."""
+    k, first = degree(graph, x), graph.starts[x]
+    if state.tags[1] + 2 * k > LAST_TAG:
+        for z in range(len(state.cells)):
+            state.cells[z] = 0
+        state.tags[1] = 0
+    state.tags[0] = state.tags[1]
+    state.tags[1] += 2 * k
+    for j in range(k):
+        if len(relay.first):
+            state.factors[k - j] = 1.0
+        else:
+            state.factors[k - j] = relay.by_hub_degree[degree(graph, signed(graph.neighbours[first + j]))]
+            state.factors[k + 1 + j] = relay.on_links[first + j]
+
+
+@kernel
+def _tag(graph: Csr[Array], x: int, place: int, state: Arrivals) -> int:
+    return (state.tags[0] + graph.starts[x + 1] - signed(place)) << 32
+
+
+@kernel
+def _add_path(relay: Relay[Array], tag: int, w: int, z: int, state: Arrivals) -> bool:
+    """Count x-w-z, and say whether it is the first path to z."""
+    cell = state.cells[z]
+    state.cells[z] = max(cell, tag) + 1
+    if len(relay.first):
+        state.totals[z] = state.totals[z] * (cell >= tag) + relay.first[w]
+    return cell < tag
+
+
+@kernel
+def expand(graph: Csr[Array], relay: Relay[Array], x: int, state: Arrivals, reached: Array | None) -> int:
+    """Follow every two-step path from x. List the ends in `reached`, if given, and return their number."""
+    count = 0
+    for link in links(graph, x):
+        w, tag = graph.neighbours[link], _tag(graph, x, link, state)
+        for place in links(graph, w):
+            z = graph.neighbours[place]
+            fresh = _add_path(relay, tag, w, z, state)
+            if reached is not None:
+                reached[unsigned(count)] = z
+                count += fresh
+    return count
+
+
+@kernel
+def probe(graph: Csr[Array], relay: Relay[Array], x: int, z: int, link_of: Array, state: Arrivals) -> None:
+    """Follow only the paths from x to z. link_of[w] is 1 + the rank of w among x's neighbours, or 0."""
+    if state.cells[z] >> 32 > state.tags[0]:
+        return
+    if degree(graph, z) > SEARCH_STEPS * degree(graph, x):
+        for link in links(graph, x):
+            w = graph.neighbours[link]
+            if has_link(graph, signed(w), z):
+                _add_path(relay, _tag(graph, x, link, state), w, node_id(z), state)
+    else:
+        for place in links(graph, z):
+            w = graph.neighbours[place]
+            if link_of[w]:
+                link = unsigned(graph.starts[x] + link_of[w] - 1)
+                _add_path(relay, _tag(graph, x, link, state), w, node_id(z), state)
+
+
+@kernel
+def finish(
+    graph: Csr[Array], relay: Relay[Array], x: int, state: Arrivals, reached: Array, count: int
+) -> int:
+    """Put in the values of x and its links. Those that no path reached join `reached`; return its length."""
+    if len(relay.on_links):
+        k = degree(graph, x)
+        for j in range(k):
+            z = graph.neighbours[graph.starts[x] + j]
+            reached[count] = z
+            count += state.cells[z] >> 32 <= state.tags[0]
+            state.cells[z] = (state.tags[0] + k + 1 + j) << 32
+    if not relay.backtrack:
+        state.cells[x] = 0
+    return count
+
+
+@kernel
+def arrival(relay: Relay[Array], z: int, state: Arrivals) -> float:
+    """f(x, z)."""
+    cell = state.cells[z]
+    factor = state.factors[unsigned(max((cell >> 32) - state.tags[0], 0))]
+    if len(relay.first):
+        return factor * state.totals[z] * relay.second[z]
+    return factor * relay.by_count[node_id(cell)]
+
+
+@kernel
+def gather(graph: Csr[Array], relay: Relay[Array], y: int, state: Arrivals) -> float:
+    """Σ f(x, z) over the neighbours z of y."""
+    total = 0.0
+    for place in links(graph, y):
+        total += arrival(relay, graph.neighbours[place], state)
+    return total

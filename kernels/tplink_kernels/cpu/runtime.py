@@ -1,0 +1,77 @@
+"""How kernels are compiled, fed and spread over threads."""
+
+import zlib
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+import torch
+
+from tplink_kernels.arrays import Array
+
+Kernel = TypeVar("Kernel", bound=Callable[..., Any])
+Result = TypeVar("Result")
+
+SERIAL_STEPS = 400_000  # less work than this is done before threads have started
+TASKS_PER_THREAD = 6
+TASK_STEPS = 300_000_000  # a task cannot be interrupted, so keep it to a fraction of a second
+
+# Casts within kernels. Numba checks a signed index for being negative, and compiles a kernel anew for each
+# type, or literal, that it is called with.
+signed: Callable[[Any], int] = cast(Any, np.int64)
+unsigned: Callable[[Any], int] = cast(Any, np.uint64)
+node_id: Callable[[Any], int] = cast(Any, np.uint32)
+
+_HERE = Path(__file__).parent
+_SOURCES = zlib.crc32(
+    b"".join(p.read_bytes() for p in [_HERE.parent / "arrays.py", *sorted(_HERE.glob("*.py"))])
+)
+
+
+def kernel(function: Kernel) -> Kernel:
+    """Compile on first use, and keep the result on disk.
+
+    Kernels allocate nothing, so reference counting is off: its atomics would make threads queue on shared
+    arrays. Numba's cache misses a change to a helper in another file, so the name carries all sources' hash.
+    """
+    function.__qualname__ += f"_{_SOURCES:08x}"
+    return numba.njit(function, nogil=True, cache=True, error_model="numpy", _nrt=False)
+
+
+def host(value: Any) -> Any:
+    """A tensor, or a named tuple of them, as NumPy views.
+
+    Node ids become unsigned, which spares Numba a check for negative indices in every inner loop.
+    """
+    if isinstance(value, tuple):
+        return type(value)(*map(host, value))
+    if isinstance(value, torch.Tensor):
+        array = value.contiguous().numpy()
+        return array.view(np.uint32) if array.dtype == np.int32 else array
+    return value
+
+
+def in_parallel(task: Callable[[int, int], Result], steps_before: Array) -> list[Result]:
+    """Run task(first, last) over ranges of items of about equal work; results come in order.
+
+    `steps_before` [items + 1] is the running total of the work. A pool lasts one call, so a fork is safe.
+    """
+    items, steps, threads = len(steps_before) - 1, int(steps_before[-1]), torch.get_num_threads()
+    if steps < SERIAL_STEPS:
+        return [task(0, items)]
+    tasks = max(min(threads * TASKS_PER_THREAD, 2 * steps // SERIAL_STEPS), steps // TASK_STEPS)
+    cuts = np.searchsorted(steps_before, np.arange(1, tasks) * (steps // tasks))
+    ranges = pairwise(sorted({0, *cuts.tolist(), items}))
+    pool = ThreadPoolExecutor(threads)
+    try:
+        return list(pool.map(lambda bounds: task(*bounds), ranges))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def running_total(steps: Array) -> Array:
+    return np.concatenate([[0], np.cumsum(steps, dtype=np.int64)])

@@ -1,0 +1,80 @@
+"""Σ f(x, z) over the neighbours z of y, for given pairs.
+
+Pairs are grouped by x. A source with many pairs is expanded once; one with few follows only the paths that
+its pairs need. Both ways add the same terms in the same order, so the choice never shows in a result.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tplink_kernels.arrays import Array, Csr, Relay
+from tplink_kernels.cpu.grouping import Groups, group
+from tplink_kernels.cpu.lists import degree, links, places
+from tplink_kernels.cpu.relay import SEARCH_STEPS, Arrivals, begin, expand, finish, gather, host_relay, probe
+from tplink_kernels.cpu.runtime import host, in_parallel, kernel, running_total, signed
+
+LIST_STEPS = 24  # fetching a list from memory, in steps of a scan
+
+
+@kernel
+def _plan(graph: Csr[Array], wedges: Array, groups: Groups, steps: Array, probed: Array) -> None:
+    for g in range(len(groups.heads)):
+        x = groups.heads[g]
+        expanding = wedges[x] + LIST_STEPS * degree(graph, x)
+        probing = gathering = 0.0  # floats, as the products can pass 64 bits
+        for member in places(groups.starts[g], groups.starts[g + 1]):
+            y = groups.members[member, 0]
+            k = float(degree(graph, y))
+            probing += min(float(wedges[y]), SEARCH_STEPS * k * degree(graph, x)) + LIST_STEPS * k
+            gathering += 2 * k + LIST_STEPS
+        probed[g] = probing < expanding
+        steps[g] = min(probing, float(expanding)) + gathering + 4 * degree(graph, x)
+
+
+@kernel
+def _three_step_pairs(
+    graph: Csr[Array],
+    relay: Relay[Array],
+    groups: Groups,
+    probed: Array,
+    first: int,
+    last: int,
+    state: Arrivals,
+    link_of: Array,
+    reached: Array,
+    out: Array,
+) -> None:
+    for g in range(first, last):
+        x, members = groups.heads[g], places(groups.starts[g], groups.starts[g + 1])
+        begin(graph, relay, x, state)
+        if probed[g]:
+            for j in range(degree(graph, x)):
+                link_of[graph.neighbours[graph.starts[x] + j]] = j + 1
+            for member in members:
+                for place in links(graph, groups.members[member, 0]):
+                    probe(graph, relay, x, signed(graph.neighbours[place]), link_of, state)
+            for place in links(graph, x):
+                link_of[graph.neighbours[place]] = 0
+        else:
+            expand(graph, relay, x, state, None)
+        finish(graph, relay, x, state, reached, signed(0))
+        for member in members:
+            out[groups.members[member, 1]] = gather(graph, relay, groups.members[member, 0], state)
+
+
+def three_step_pairs(
+    graph: Csr[Tensor], x: Tensor, y: Tensor, wedges: Tensor, relay: Relay[Tensor], workspace: int
+) -> Tensor:
+    lists, tables, num_nodes = host(graph), host_relay(relay), len(wedges)
+    groups = group(host(x), host(y), num_nodes)
+    steps, probed = np.empty_like(groups.heads), np.empty(len(groups.heads), np.bool_)
+    _plan(lists, host(wedges), groups, steps, probed)
+    out = np.empty(len(x))
+
+    def task(first: int, last: int) -> None:
+        scratch = Arrivals.new(lists, tables), np.zeros(num_nodes, np.uint32), np.empty(num_nodes, np.uint32)
+        _three_step_pairs(lists, tables, groups, probed, first, last, *scratch, out)
+
+    in_parallel(task, running_total(steps))
+    return torch.from_numpy(out)

@@ -1,0 +1,23 @@
+"""The primitives for CUDA: Triton kernels and torch, with all data on the GPU.
+
+No result depends on the order in which programs run. Every load is masked and every offset has 64 bits.
+"""
+
+from tplink_kernels.cuda.elementwise import power, round_scores
+from tplink_kernels.cuda.intersect import intersect, linked, links_among_common
+from tplink_kernels.cuda.select import select
+from tplink_kernels.cuda.three_step_pairs import three_step_pairs
+from tplink_kernels.cuda.three_step_rows import three_step_rows
+from tplink_kernels.cuda.two_step_rows import two_step_rows
+
+__all__ = [
+    "intersect",
+    "linked",
+    "links_among_common",
+    "power",
+    "round_scores",
+    "select",
+    "three_step_pairs",
+    "three_step_rows",
+    "two_step_rows",
+]

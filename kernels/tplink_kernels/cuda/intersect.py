@@ -1,0 +1,103 @@
+"""The common neighbours of given pairs.
+
+A warp's lanes walk the shorter list of a pair and search the longer. Pairs are sorted by the shorter list,
+so that those of one program end together.
+"""
+
+import torch
+import triton
+import triton.language as tl
+from torch import Tensor
+
+from tplink_kernels.arrays import Csr, Overlap
+from tplink_kernels.cuda.exact_sums import exact_parts
+from tplink_kernels.cuda.lists import has_link, locate
+from tplink_kernels.cuda.runtime import ITEM_BYTES, LANES, LISTS, launch
+from tplink_kernels.ragged import degrees, links_of, slices
+
+
+@triton.jit(do_not_specialize=["count"])
+def _intersect(
+    starts: tl.tensor,
+    neighbours: tl.tensor,
+    order: tl.tensor,
+    walked: tl.tensor,
+    searched: tl.tensor,
+    also_searched: tl.tensor | None,
+    weights: tl.tensor | None,
+    out: tl.tensor,
+    count: int,
+    LISTS: tl.constexpr,
+    LANES: tl.constexpr,
+) -> None:
+    slot = tl.program_id(0).to(tl.int64) * LISTS + tl.arange(0, LISTS)
+    live = slot < count
+    item = tl.load(order + slot, mask=live, other=0)
+    node = tl.load(walked + item, mask=live, other=0)
+    first = tl.load(starts + node, mask=live, other=0)
+    last = tl.load(starts + node + 1, mask=live, other=0)
+    place = first[:, None] + tl.arange(0, LANES)[None, :]
+    zeros = tl.zeros((LISTS, LANES), tl.int64)
+    other = tl.load(searched + item, mask=live, other=0)[:, None] + zeros
+    if also_searched is not None:
+        third = tl.load(also_searched + item, mask=live, other=0)[:, None] + zeros
+    size = tl.zeros((LISTS, LANES), tl.int32)
+    hub = tl.full((LISTS, LANES), 2**31 - 1, tl.int32)
+    total = tl.zeros((LISTS, LANES), tl.float64)
+    left = tl.max(last - first)
+    while left > 0:
+        inside = place < last[:, None]
+        z = tl.load(neighbours + place, mask=inside, other=0)
+        common = has_link(starts, neighbours, other, z, inside)
+        if also_searched is not None:
+            common = has_link(starts, neighbours, third, z, common)
+        size += common.to(tl.int32)
+        hub = tl.where(common, tl.minimum(hub, z), hub)
+        if weights is not None:
+            total += tl.load(weights + z, mask=common, other=0.0)
+        place += LANES
+        left -= LANES
+    found = tl.sum(size, 1)
+    top = starts + tl.min(hub, 1).to(tl.int64)
+    hub_degree = tl.load(top + 1, mask=found > 0, other=0) - tl.load(top, mask=found > 0, other=0)
+    tl.store(out + 3 * item, found.to(tl.float64), mask=live)
+    tl.store(out + 3 * item + 1, hub_degree.to(tl.float64), mask=live)
+    tl.store(out + 3 * item + 2, tl.sum(total, 1), mask=live)
+
+
+def _launch(graph: Csr[Tensor], order: Tensor, *lists_and_weights: Tensor | None) -> Overlap:
+    count = len(order)
+    out = torch.empty((count, 3), dtype=torch.float64, device=order.device)
+    launch(_intersect, count, LISTS, *graph, order, *lists_and_weights, out, count, LISTS=LISTS, LANES=LANES)
+    return Overlap(*out.unbind(1))
+
+
+def intersect(graph: Csr[Tensor], x: Tensor, y: Tensor, weights: Tensor) -> Overlap:
+    short, long = torch.maximum(x, y), torch.minimum(x, y)
+    order = short.int().argsort()
+    if not len(weights):
+        return _launch(graph, order, short, long, None, None)
+    overlap, *finer = (_launch(graph, order, short, long, None, part) for part in exact_parts(graph, weights))
+    return overlap._replace(weight=sum((part.weight for part in finer), overlap.weight))
+
+
+def linked(graph: Csr[Tensor], x: Tensor, y: Tensor) -> Tensor:
+    if not len(graph.neighbours):
+        return torch.zeros(len(x), dtype=torch.bool, device=x.device)
+    place = locate(graph, x, y)
+    return (place < graph.starts[x + 1]) & (graph.neighbours[place.clamp(max=len(graph.neighbours) - 1)] == y)
+
+
+def links_among_common(graph: Csr[Tensor], x: Tensor, y: Tensor, workspace: int) -> Tensor:
+    """Half the sum, over the common neighbours u, of the neighbours that x, y and u all share."""
+    short, long = torch.maximum(x, y), torch.minimum(x, y)
+    ends = torch.zeros(len(x), dtype=torch.float64, device=x.device)
+    for batch in slices(degrees(graph, short), workspace / ITEM_BYTES):
+        pair, place = links_of(graph, short[batch])
+        pair, u = pair + batch.start, graph.neighbours[place].long()
+        common = linked(graph, long[pair], u).nonzero().squeeze(1)
+        pair, u = pair[common], u[common]
+        walked, searched = torch.maximum(short[pair], u), torch.minimum(short[pair], u)
+        shared = _launch(graph, walked.int().argsort(), walked, searched, long[pair], None)
+        ends.index_add_(0, pair, shared.size)
+    return ends / 2

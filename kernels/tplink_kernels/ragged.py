@@ -1,0 +1,38 @@
+"""Lists of unequal length, in plain torch, for either device."""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+
+from tplink_kernels.arrays import Csr
+
+
+def offsets(lengths: Tensor) -> Tensor:
+    """Where each list starts when they are laid end to end, and where the last one ends."""
+    return torch.cat([lengths.new_zeros(1), lengths.cumsum(0)])
+
+
+def unroll(lengths: Tensor) -> tuple[Tensor, Tensor]:
+    """For each item of the lists: which list it is in, and its place there."""
+    owner = torch.repeat_interleave(lengths)
+    return owner, torch.arange(len(owner), device=lengths.device) - offsets(lengths).index_select(0, owner)
+
+
+def degrees(graph: Csr[Tensor], nodes: Tensor) -> Tensor:
+    return graph.starts[nodes + 1] - graph.starts[nodes]
+
+
+def links_of(graph: Csr[Tensor], nodes: Tensor) -> tuple[Tensor, Tensor]:
+    """For each link of the nodes: which of them it leaves, and its place in `graph.neighbours`."""
+    owner, place = unroll(degrees(graph, nodes))
+    return owner, graph.starts[nodes][owner] + place
+
+
+def slices(costs: Tensor, limit: float) -> Iterator[slice]:
+    """Consecutive runs that cost at most `limit` beyond their first item."""
+    if not len(costs):
+        return
+    spent = costs.double().cumsum(0).div(limit).floor()
+    cuts = (spent[1:] != spent[:-1]).nonzero().squeeze(1).add(1).tolist()
+    yield from map(slice, [0, *cuts], [*cuts, len(costs)])
