@@ -1,0 +1,85 @@
+"""What must hold of the CUDA path, checked without a GPU. The `backend` tests of other files run it too."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import oracle
+import simulated_gpu
+import tplink as tp
+from graphs import WORKED, mixed
+
+KERNELS = {"_gather", "_intersect", "_locate", "_spread"}
+
+
+def test_hubs_wider_than_a_block(backend):
+    from tplink_kernels.cuda.runtime import BLOCK
+
+    n = BLOCK + 40
+    edges = [(hub, leaf) for hub in (0, 1) for leaf in range(3 + 9 * hub, n)] + [
+        (2, 20),
+        (2, 21),
+        (20, 21),
+        (3, 4),
+    ]
+    graph, a = tp.Graph(edges, n, device=backend), oracle.adjacency(edges, n)
+    pairs = np.array([(0, 1), (2, 0), (3, 1), (20, 0), (20, n - 1)])
+    for index in ["ra", "car", "l3", "pic"]:
+        s = oracle.scores(a, index)
+        np.testing.assert_allclose(
+            tp.score(graph, pairs, index).cpu(), s[pairs[:, 0], pairs[:, 1]], rtol=1e-9
+        )
+        nodes = [2, 3] if index == "pic" else [0, 3]
+        got = tp.recommend(graph, index, 2, nodes, candidates=range(30))
+        oracle.assert_same(got, oracle.recommend(a, s, 2, nodes, candidates=range(30)))
+
+
+@pytest.mark.triton
+def test_the_stand_in_catches_a_mix_of_devices(simulated):
+    with pytest.raises(RuntimeError, match="two devices"):
+        torch.ones(3, device=simulated) + torch.ones(3)
+
+
+@pytest.mark.triton
+def test_only_results_leave_the_device(simulated):
+    edges, n = mixed()
+    graph = tp.Graph(torch.from_numpy(np.array(edges).T).to(simulated), n, device=simulated)
+    pairs = torch.from_numpy(np.array(edges).T).to(simulated)
+    simulated_gpu.downloads.clear()
+    assert tp.score(graph, pairs, oracle.INDICES).device == simulated
+    assert len(tp.predict(graph, top=5)) == 5
+    assert max(simulated_gpu.downloads) == 5
+
+
+@pytest.mark.triton
+def test_sums_are_exact_in_any_order(simulated):
+    from tplink_kernels.cuda.exact_sums import exact_parts
+
+    graph = tp.Graph([(0, leaf) for leaf in range(1, 1000)]).topology
+    weights = torch.arange(1, 1001).double() ** -3
+    parts = exact_parts(graph.csr, weights)
+    assert sum(parts).equal(weights)
+    assert (parts[0] > 0).all()
+    assert all(sum(part.tolist()) == sum(reversed(part.tolist())) for part in parts)
+
+
+@pytest.mark.triton
+def test_every_launch_compiles_for_an_h100_without_spills(simulated, tmp_path):
+    graph = tp.Graph(WORKED, device=simulated)
+    for index in ["ra", "car", "l3", "pic"]:
+        tp.score(graph, [(0, 3)], index)
+        tp.recommend(graph, index, 1)
+    environment = {**os.environ, "TRITON_INTERPRET": "0", "TRITON_CACHE_DIR": str(tmp_path)}
+    command = [sys.executable, Path(__file__).with_name("compile_kernels.py")]
+    launches = json.dumps(list(simulated_gpu.launches.values()))
+    done = subprocess.run(command, input=launches, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    usage = json.loads(done.stdout)
+    assert {kernel["name"] for kernel in usage} == KERNELS
+    assert [kernel for kernel in usage if kernel["stack"]] == []

@@ -1,0 +1,39 @@
+"""Predict the missing links of a graph from its shape alone."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from tplink.errors import TplinkError
+
+if TYPE_CHECKING:
+    from tplink.graph import Graph
+    from tplink.indices import Index, Pairs, register
+    from tplink.io.load import load
+    from tplink.ranking import predict, recommend
+    from tplink.scoring import score
+
+__version__ = "0.1.0"
+__all__ = ["Graph", "Index", "Pairs", "TplinkError", "load", "predict", "recommend", "register", "score"]
+
+# Imported on first use, so that `tplink --help` does not wait for torch.
+_HOMES = {
+    "Graph": "graph",
+    "Index": "indices",
+    "Pairs": "indices",
+    "load": "io.load",
+    "predict": "ranking",
+    "recommend": "ranking",
+    "register": "indices",
+    "score": "scoring",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tplink' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"tplink.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,5 @@
+import sys
+
+from tplink.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,73 @@
+"""Each command, from parsed options to a table."""
+
+from argparse import Namespace
+from typing import Any
+
+import pandas as pd
+import torch
+
+from tplink import ranking, scoring
+from tplink.errors import TplinkError, quote, whole_number
+from tplink.graph import Graph
+from tplink.indices import INDICES, resolve_index
+from tplink.io.load import load, load_names
+from tplink.io.table import Layout
+from tplink.io.write import check_output
+
+FILE_OPTIONS = ["graph", "pairs", "nodes", "candidates", "exclude"]
+
+
+def _graph(args: Namespace) -> Graph:
+    layout = {"sep": args.sep, "header": args.header, "comments": args.comments, "encoding": args.encoding}
+    return load(args.graph, device=args.device, memory=args.memory, **layout)
+
+
+def _names(args: Namespace, file: str, graph: Graph, width: int) -> pd.DataFrame:
+    return load_names(file, graph, width, Layout(comments=args.comments, encoding=args.encoding), args.memory)
+
+
+def _rank(args: Namespace) -> pd.DataFrame:
+    if "," in args.index:
+        raise TplinkError(
+            f"{args.command} ranks by one index, not {quote(args.index)}; `tplink score` takes several"
+        )
+    index, top = resolve_index(args.index), whole_number("--top", args.top)
+    graph = _graph(args)
+    files: dict[str, Any] = {}
+    for option in ("nodes", "candidates"):
+        if (file := getattr(args, option, None)) is not None:
+            files[option] = _names(args, file, graph, 1)[0]
+    if args.exclude is not None:
+        files["exclude"] = _names(args, args.exclude, graph, 2)
+    table: pd.DataFrame = getattr(ranking, args.command)(
+        graph, index, top, fill=args.fill, memory=args.memory, **files
+    )
+    return table
+
+
+def _score(args: Namespace) -> pd.DataFrame:
+    labels = list(dict.fromkeys(label.strip() for label in ",".join(args.index or ["pic"]).split(",")))
+    indices = [resolve_index(label) for label in labels]
+    graph = _graph(args)
+    pairs = _names(args, args.pairs, graph, 2)
+    scores = scoring.score(graph, pairs, indices, memory=args.memory).cpu().numpy()
+    return pd.DataFrame({"source": pairs[0], "target": pairs[1], **dict(zip(labels, scores.T))}, copy=False)
+
+
+def _indices(args: Namespace) -> pd.DataFrame:
+    rows = [
+        (name, ":".join(f"{key}={value:g}" for key, value in cls.parameters().items()), cls.__doc__)
+        for name, cls in INDICES.items()
+    ]
+    return pd.DataFrame(rows, columns=["index", "parameters", "description"])
+
+
+def run(args: Namespace) -> pd.DataFrame:
+    inputs = [file for option in FILE_OPTIONS if (file := getattr(args, option, None)) is not None]
+    if inputs.count("-") > 1:
+        raise TplinkError("only one file can be read from standard input")
+    if args.output:
+        check_output(args.output, inputs)
+    if args.threads is not None:
+        torch.set_num_threads(whole_number("--threads", args.threads))
+    return {"predict": _rank, "recommend": _rank, "score": _score, "indices": _indices}[args.command](args)

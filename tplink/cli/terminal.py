@@ -1,0 +1,34 @@
+"""A result as aligned columns, for a terminal."""
+
+from collections.abc import Iterator
+from unicodedata import combining, east_asian_width
+
+import pandas as pd
+
+
+def _shown(value: object) -> str:
+    """Control characters are spelled out, so that no name can steer the terminal."""
+    if isinstance(value, float):
+        return f"{value:.0f}" if value.is_integer() else f"{value:.6g}"
+    text = str(value)
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def _width(text: str) -> int:
+    return (
+        len(text)
+        if text.isascii()
+        else sum(1 + (east_asian_width(c) in "WF") for c in text if not combining(c))
+    )
+
+
+def table_lines(frame: pd.DataFrame) -> Iterator[str]:
+    columns = []
+    for title, values in frame.items():
+        cells = [_shown(value) for value in [title, *values.tolist()]]
+        width = max(map(_width, cells))
+        pads = (" " * (width - _width(cell)) for cell in cells)
+        columns.append(
+            [pad + cell if values.dtype.kind == "f" else cell + pad for cell, pad in zip(cells, pads)]
+        )
+    return ("  ".join(row).rstrip() + "\n" for row in zip(*columns))

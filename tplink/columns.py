@@ -1,0 +1,104 @@
+"""The caller's pairs and nodes, as columns of names."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from tplink.errors import TplinkError, quote
+
+Column = Tensor | pd.Index  # int64 on any device, or names of any other kind
+
+EXACT_FLOATS = {2: 2**8, 4: 2**24, 8: 2**53}  # by item size: from here on, a float may be a rounded id
+
+
+def _whole_numbers(values: Tensor, what: str) -> Tensor:
+    if values.dtype == torch.bool or values.is_complex():
+        raise TplinkError(f"{what} must hold node names, not {values.dtype} values")
+    if values.is_floating_point():
+        bad = ~((values == values.floor()) & (values.abs() < EXACT_FLOATS[values.element_size()]))
+        if bad.any():
+            raise TplinkError(
+                f"{what}: the float {values[bad][0].item()} is no node name; use integers or text"
+            )
+    return values.detach().long()
+
+
+def as_column(values: Any, what: str) -> Column:
+    if isinstance(values, Tensor):
+        return _whole_numbers(values, what)
+    if isinstance(values, np.ndarray) and values.dtype.kind == "i":
+        return torch.from_numpy(values.astype(np.int64))
+    names = pd.Index(values, tupleize_cols=False)
+    if isinstance(names, pd.CategoricalIndex):
+        names = pd.Index(np.asarray(names), tupleize_cols=False)
+    missing = names.isna() | (names == "" if names.inferred_type == "string" else False)
+    if missing.any():
+        raise TplinkError(f"{what}: row {missing.argmax()} (counting from 0) has an empty or missing name")
+    if not len(names) or (
+        names.inferred_type == "integer" and -(2**63) <= names.min() <= names.max() < 2**63
+    ):
+        return torch.from_numpy(names.to_numpy(np.int64, copy=True))
+    if names.inferred_type in ("floating", "mixed-integer-float", "boolean"):
+        return _whole_numbers(torch.from_numpy(np.array(names.infer_objects())), what)
+    if names.dtype == object and len(names) and isinstance(names[0], Tensor):
+        return _whole_numbers(torch.stack(list(names)), what)
+    return names
+
+
+def _listed(values: Any, what: str) -> list[Any]:
+    if isinstance(values, str | bytes | os.PathLike | Mapping) or not isinstance(values, Iterable):
+        hint = "; tp.load reads files" if what == "edges" and isinstance(values, str | os.PathLike) else ""
+        raise TplinkError(f"{what} must be a list, array, DataFrame or tensor, not {quote(values)}{hint}")
+    return list(values)
+
+
+def pair_columns(pairs: Any, what: str) -> tuple[Column, Column]:
+    """Both ends of each pair, from a [2, P] tensor or from anything else with a pair in each row."""
+    ends: tuple[Any, Any]
+    if isinstance(pairs, Tensor):
+        if pairs.layout != torch.strided or pairs.ndim != 2 or len(pairs) != 2:
+            turn = "; pass its transpose, tensor.T" if pairs.ndim == 2 and pairs.shape[1] == 2 else ""
+            raise TplinkError(
+                f"{what} as a tensor must be dense with shape [2, E], not {list(pairs.shape)}{turn}"
+            )
+        ends = pairs[0], pairs[1]
+    elif isinstance(pairs, pd.DataFrame) and {"source", "target"} <= set(pairs.columns):
+        ends = pairs["source"], pairs["target"]
+    elif isinstance(pairs, pd.DataFrame | np.ndarray):
+        if pairs.ndim != 2 or pairs.shape[1] != 2:
+            turn = (
+                "pass its transpose, array.T" if pairs.ndim == 2 and len(pairs) == 2 else "pick two columns"
+            )
+            raise TplinkError(
+                f"{what} must have one pair in each row, shape [E, 2], not {list(pairs.shape)}; {turn}"
+            )
+        table = pairs.iloc if isinstance(pairs, pd.DataFrame) else np.asarray(pairs)
+        ends = table[:, 0], table[:, 1]
+    else:
+        rows = _listed(pairs, what)
+        for number, row in enumerate(rows):
+            if isinstance(row, str | bytes) or not hasattr(row, "__len__") or len(row) != 2:
+                raise TplinkError(
+                    f"{what} must have one pair in each row, as in [(a, b), (c, d)]; row {number} is {quote(row)}."
+                    " Turn two lists of names with zip(sources, targets)"
+                )
+        ends = [a for a, _ in rows], [b for _, b in rows]
+    return as_column(ends[0], what), as_column(ends[1], what)
+
+
+def node_column(nodes: Any, what: str) -> Column:
+    """A collection of node names, or a single one."""
+    if isinstance(nodes, str | int | np.integer):
+        nodes = [nodes]
+    if not isinstance(nodes, Tensor | np.ndarray | pd.Index | pd.Series | pd.DataFrame):
+        nodes = _listed(nodes, what)
+    elif nodes.ndim > 1:
+        raise TplinkError(f"{what} must be a flat list of node names, not of shape {list(nodes.shape)}")
+    elif nodes.ndim == 0:
+        nodes = nodes.reshape(1)  # type: ignore[operator]
+    return as_column(nodes, what)

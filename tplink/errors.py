@@ -1,0 +1,33 @@
+"""Errors that the user can mend, and the wording they share with notes."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from numbers import Integral
+from typing import Any
+
+LONGEST_QUOTE = 60
+
+
+class TplinkError(ValueError):
+    """A mistake in the input or the request. The message names the cause and the way out."""
+
+
+def quote(value: Any) -> str:
+    text = repr(value)
+    return text if len(text) <= LONGEST_QUOTE else text[: LONGEST_QUOTE - 3] + "..."
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def unknown(what: str, value: str, choices: Iterable[str]) -> TplinkError:
+    names = list(choices)
+    guess = "".join(f" Did you mean {name!r}?" for name in get_close_matches(value, names, n=1))
+    return TplinkError(f"unknown {what} {quote(value)}.{guess} Choose from: {', '.join(names)}")
+
+
+def whole_number(name: str, value: Any, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise TplinkError(f"{name} must be a whole number of at least {least}, not {quote(value)}")
+    return int(value)

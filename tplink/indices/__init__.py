@@ -1,0 +1,11 @@
+"""The indices. Importing a family registers its members, in the order in which they are listed."""
+
+# isort: off
+from tplink.indices import pic, local, paths  # noqa: F401
+
+# isort: on
+from tplink.indices.base import Index
+from tplink.indices.registry import INDICES, register, resolve_index
+from tplink.pairs import Pairs
+
+__all__ = ["INDICES", "Index", "Pairs", "register", "resolve_index"]

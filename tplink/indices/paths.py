@@ -1,0 +1,60 @@
+"""Indices of the walks of up to three steps."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from tplink.indices.base import Index, finite, require_between
+from tplink.indices.registry import register
+from tplink.indices.relays import LINK_TABLE_BYTES, counted_relay, weighted_relay
+from tplink.pairs import Pairs
+from tplink.scans import RelayScan, Scan
+from tplink.topology import Topology, per_graph
+from tplink_kernels.arrays import Relay
+
+
+@dataclass(frozen=True)
+class WalkSum(Index):
+    """(F·A)[x, y], for a relay that makes it symmetric."""
+
+    @abstractmethod
+    def relay(self, graph: Topology) -> Relay[Tensor]: ...
+
+    def score(self, pairs: Pairs) -> Tensor:
+        return pairs.three_step(self.relay(pairs.graph))
+
+    def scan(self, graph: Topology, sources: Tensor | None) -> Scan:
+        return RelayScan(graph, self.relay(graph))
+
+
+@register
+@dataclass(frozen=True)
+class LocalPath(WalkSum):
+    """Local path: two-step walks + alpha times three-step walks"""
+
+    name = "lp"
+    bytes_per_link = LINK_TABLE_BYTES
+    alpha: float = 0.001
+
+    def __post_init__(self) -> None:
+        require_between(self, "alpha", 0, 1e6)
+
+    @per_graph
+    def relay(self, graph: Topology) -> Relay[Tensor]:
+        # A² + αA³ = (A + αA²)·A
+        return counted_relay(
+            graph, lambda linked, common, hub_degree: linked + self.alpha * common, backtrack=True
+        )
+
+
+@register
+class L3(WalkSum):
+    """L3: sum of 1/sqrt(ku kv) over the three-step walks x-u-v-y"""
+
+    name = "l3"
+
+    @per_graph
+    def relay(self, graph: Topology) -> Relay[Tensor]:
+        weights = finite(1 / graph.degree.sqrt())
+        return weighted_relay(first=weights, second=weights)

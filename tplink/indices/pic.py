@@ -1,0 +1,57 @@
+"""Potential information capacity (Li et al., Entropy 2019, Eq. 5 and 6)."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from tplink import ops
+from tplink.errors import TplinkError
+from tplink.indices.base import Index, require_between
+from tplink.indices.registry import register
+from tplink.indices.relays import LINK_TABLE_BYTES, counted_relay
+from tplink.pairs import Pairs
+from tplink.scans import BothWaysScan, DegreeScan, Scan
+from tplink.topology import Topology, per_graph
+from tplink_kernels.arrays import Relay
+
+LARGEST_TERM = 1e140  # terms are squared for bounds, and must then still fit a float64
+
+
+@register
+@dataclass(frozen=True)
+class Pic(Index):
+    """Potential information capacity: what each end can send to the other's neighbours"""
+
+    name = "pic"
+    bytes_per_link = LINK_TABLE_BYTES
+    beta: float = 0.9
+    direct: float = 1.0
+
+    def __post_init__(self) -> None:
+        require_between(self, "beta", 0, 1e6)
+        require_between(self, "direct", 0, 1e6)
+
+    def capacity(self, linked: float, common: Tensor, hub_degree: Tensor) -> Tensor:
+        """IC: the widest common neighbour limits all paths, as the shortest stave limits a barrel."""
+        return ops.power(self.direct * linked + common / (hub_degree - 1).clamp(min=1), self.beta)
+
+    @per_graph
+    def relay(self, graph: Topology) -> Relay[Tensor]:
+        spread = max(graph.max_degree + self.direct, 1 / self.direct if self.direct else 2, 2)
+        if self.beta > (limit := math.log(LARGEST_TERM, spread)):
+            raise TplinkError(f"pic: beta={self.beta:g} overflows on this graph; keep it below {limit:.1f}")
+        return counted_relay(graph, self.capacity, backtrack=False)
+
+    def score(self, pairs: Pairs) -> Tensor:
+        if self.beta == 0:  # every IC is 1, but for a node's own
+            return pairs.kx + pairs.ky - 2 * pairs.linked
+        return pairs.three_step_both_ways(self.relay(pairs.graph))
+
+    def scan(self, graph: Topology, sources: Tensor | None) -> Scan:
+        return (
+            DegreeScan(graph, torch.add)
+            if self.beta == 0
+            else BothWaysScan(graph, self.relay(graph), sources)
+        )

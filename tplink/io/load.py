@@ -1,0 +1,60 @@
+"""Graphs, pairs and nodes from files."""
+
+import pandas as pd
+import pyarrow as pa
+import torch
+
+from tplink.devices import resolve_device
+from tplink.errors import counted
+from tplink.examples import EXAMPLE_PREFIX, example
+from tplink.graph import Graph
+from tplink.io.lines import File
+from tplink.io.table import Layout, read_table
+from tplink.memory import Memory
+from tplink.progress import log
+
+
+def load(
+    file: File,
+    *,
+    device: str | torch.device = "auto",
+    sep: str | None = None,
+    header: bool | None = None,
+    comments: bool | None = None,
+    encoding: str = "utf-8",
+    memory: Memory = None,
+) -> Graph:
+    """Read a graph from a delimited edge list, plain or compressed, from `-`, or from `example:NAME`.
+
+    The separator, a header and comments are recognised; where a file is ambiguous, the options settle it.
+
+    >>> load("example:karate", device="cpu")
+    Graph(34 nodes, 78 links, cpu)
+    """
+    place = resolve_device(device)
+    if isinstance(file, str) and file.startswith(EXAMPLE_PREFIX):
+        return example(file.removeprefix(EXAMPLE_PREFIX), place, memory)
+    table = read_table(
+        file, 2, Layout(sep, header, comments, encoding), memory if place.type == "cpu" else None
+    )
+    pa.default_memory_pool().release_unused()
+    if table.doubt:
+        log.warning("%s: %s", table.label, table.doubt)
+    graph = Graph(table.names, device=place, memory=memory)
+    size = f"{counted(graph.num_nodes, 'node')} and {counted(graph.num_edges, 'link')}"
+    log.info(
+        "%s: %s", table.label, "; ".join([f"{size} from {counted(len(table.names), 'row')}", *table.notes])
+    )
+    return graph
+
+
+def load_names(file: File, graph: Graph, width: int, layout: Layout, memory: Memory) -> pd.DataFrame:
+    """A file of pairs (width 2) or nodes (width 1) of the graph."""
+
+    def known(name: str) -> bool:
+        return bool(graph.names.find(pd.Index([name])) >= 0)
+
+    table = read_table(file, width, layout, memory if graph.device.type == "cpu" else None, known)
+    if table.notes:
+        log.info("%s: %s", table.label, "; ".join(table.notes))
+    return table.names

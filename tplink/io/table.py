@@ -1,0 +1,164 @@
+"""The columns of names in a delimited text file: two for links or pairs, one for nodes."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tplink.errors import TplinkError, counted, quote
+from tplink.io.header import NUMBER, find_header, has_column_names, name_columns
+from tplink.io.lines import File, Lines, mask, read_lines
+from tplink.io.separators import SAMPLE_LINES, fields_of, find_separator, parse_separator, split
+from tplink.memory import Memory
+
+OTHER_FORMATS = {".mtx", ".gml", ".graphml", ".gexf", ".mat", ".npz", ".npy", ".parquet", ".xlsx", ".json"}
+OTHER_BANNERS = re.compile(r"%%matrixmarket|\*vertices|% *bip\b", re.IGNORECASE)
+BLANKS = " \t\xa0"
+PLAIN_INTEGER = "^(0|-?[1-9][0-9]*)$"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the caller says of a file; None leaves it to be worked out."""
+
+    sep: str | None = None
+    header: bool | None = None
+    comments: bool | None = None
+    encoding: str = "utf-8"
+
+
+@dataclass(frozen=True)
+class Table:
+    label: str
+    names: pd.DataFrame  # a row for each row of data
+    notes: list[str]  # what was skipped or ignored
+    doubt: str | None  # a guess that the user should hear of
+
+
+def _starts_comment(lines: Lines) -> np.ndarray:
+    text = pc.ascii_ltrim_whitespace(lines.text)
+    return mask(pc.or_(pc.starts_with(text, "#"), pc.starts_with(text, "%")))
+
+
+def _check_comments(comments: Lines, sep: str, width: int, fields: int, columns: list[pa.Array]) -> None:
+    """Among text names, `#a b` may be a row as well as a comment."""
+    if all(pa.types.is_integer(column.type) for column in columns):
+        return
+    for row, line in enumerate(comments.text.to_pylist()):
+        cells = fields_of(line, sep)
+        if re.match(r"\s*[#%]\w", line) and len(cells) == fields and not has_column_names(cells, width):
+            raise comments.error(
+                row, "may be a comment or data; say which with --comments or --no-comments (comments=)"
+            )
+
+
+def _check_widths(lines: Lines, rows: pa.Array, widths: np.ndarray, expected: int) -> None:
+    """Surplus words are the sign of a separator within a name."""
+    wide = np.flatnonzero(widths > expected)
+    surplus = pc.utf8_trim(pc.list_element(rows.take(wide), expected), BLANKS)
+    harmless = mask(pc.match_substring_regex(surplus, f"^({NUMBER.pattern}|[#%{{].*)?$", ignore_case=True))
+    if not harmless.all():
+        row = wide[harmless.argmin()]
+        raise lines.error(
+            row, f"has {widths[row]} fields where others have {expected}; quote names that hold the separator"
+        )
+
+
+def _typed(columns: list[pa.Array]) -> list[pa.Array]:
+    """As 64-bit integers if all names are written as Python would write them, so that 007 stays text."""
+    try:
+        numbers = [column.cast(pa.int64()) for column in columns]
+    except pa.ArrowInvalid:
+        return columns
+    return numbers if all(a.cast(b.type).equals(b) for a, b in zip(numbers, columns)) else columns
+
+
+def _frame(columns: list[pa.Array]) -> pd.DataFrame:
+    if pa.types.is_integer(columns[0].type):
+        return pd.DataFrame({i: column.to_numpy() for i, column in enumerate(columns)})
+    if all(
+        pc.all(pc.match_substring_regex(part, PLAIN_INTEGER)).as_py() for c in columns for part in (c[:9], c)
+    ):
+        return pd.DataFrame(
+            {i: pd.Series(map(int, column.to_pylist()), dtype=object) for i, column in enumerate(columns)}
+        )
+    return pd.DataFrame({i: column.to_pandas() for i, column in enumerate(columns)})
+
+
+def _names(lines: Lines, rows: pa.Array, wanted: list[int], expected: int | None) -> list[pa.Array]:
+    widths = pc.list_value_length(rows).to_numpy()
+    if widths.min() <= max(wanted):
+        raise lines.error(int((widths <= max(wanted)).argmax()), "is too short: a row needs two names")
+    columns = [pc.utf8_trim(pc.list_element(rows, i), BLANKS) for i in wanted]
+    for column in columns:
+        if (empty := pc.index(column, "").as_py()) >= 0:
+            raise lines.error(empty, "has an empty name")
+    columns = _typed(columns)
+    if not pa.types.is_integer(columns[0].type):
+        _check_widths(lines, rows, widths, expected or int(widths.min()))
+    return columns
+
+
+def read_table(
+    file: File, width: int, layout: Layout, memory: Memory, known: Callable[[str], bool] | None = None
+) -> Table:
+    """`known` tells the graph's nodes, where the file refers to a graph."""
+    lines = read_lines(file, layout.encoding, memory)
+    lines = lines[mask(pc.binary_length(pc.utf8_trim(lines.text, BLANKS + ',;"'))) > 0]
+    if OTHER_FORMATS & {*Path(lines.label.lower()).suffixes[-2:]} or (
+        len(lines) and OTHER_BANNERS.match(lines.text[0].as_py())
+    ):
+        raise TplinkError(
+            f"{lines.label} is not an edge list with one kind of node; save it with two names on each line"
+        )
+    is_comment = np.zeros(len(lines), bool) if layout.comments is False else _starts_comment(lines)
+    comments, lines = lines[is_comment], lines[~is_comment]
+    if not len(lines):
+        raise TplinkError(f"{lines.label} is empty{', but for comments' if len(comments) else ''}")
+    if layout.sep is not None:
+        sep = parse_separator(layout.sep)
+    elif hint := re.fullmatch(r"sep=(.)", lines.text[0].as_py()):  # as Excel writes
+        sep, lines = hint[1], lines[1:]
+    else:
+        sep = find_separator(lines, width)
+    lines, rows = split(lines, sep)
+    top = [[field.strip(BLANKS) for field in row] for row in rows[:SAMPLE_LINES].to_pylist()]
+
+    def is_node(name: str, row: int) -> bool:
+        return known(name) if known else pc.index(rows[row + 1 :].flatten(), name).as_py() >= 0
+
+    header = None if layout.header is False else find_header(top, width, is_node)
+    if layout.header and header is None:
+        header = 0
+    notes, wanted = [], list(range(width))
+    if header is not None:
+        wanted = name_columns(top[header], width)
+        notes += [f"skipped {counted(header, 'title row')}"] * (header > 0)
+        notes.append(f"line {lines.numbers[header]} is the header {quote(lines.text[header].as_py())}")
+        lines, rows = lines[header + 1 :], rows[header + 1 :]
+    if not len(lines):
+        raise TplinkError(
+            f"{lines.label} has a header but no rows; if that line is data, pass --no-header (header=False)"
+        )
+    columns = _names(lines, rows, wanted, None if header is None else len(top[header]))
+    if layout.comments is None:
+        _check_comments(comments, sep, width, len(top[-1]), columns)
+    if len(top[-1]) > width and any(top[-1][width:]):
+        notes.append(
+            f"used {'columns' if width > 1 else 'column'} {' and '.join(str(i + 1) for i in wanted)} only"
+        )
+    doubt = None
+    if (
+        header is None
+        and layout.header is None
+        and known is None
+        and not any(map(NUMBER.fullmatch, top[0][:width]))
+    ):
+        if len(lines) > 1 and not any(is_node(name, 0) for name in top[0][:width]):
+            doubt = f"took line {lines.numbers[0]}, {quote(lines.text[0].as_py())}, for a link; if it is a header, pass --header (header=True)"
+    return Table(lines.label, _frame(columns), notes, doubt)

@@ -1,0 +1,80 @@
+"""The memory budget: how much a job may take beyond what the process holds already."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import psutil
+import torch
+
+from tplink.errors import TplinkError, quote
+
+Memory = int | str | None
+
+MEGABYTE = 2**20
+# Batches larger than these are no faster, so a job leaves the rest of its budget alone.
+CPU_WORKSPACE = 384 * MEGABYTE
+GPU_WORKSPACE = 8192 * MEGABYTE
+LEAST_WORKSPACE = 8 * MEGABYTE
+COMPILER_BYTES = 160 * MEGABYTE  # Numba, while it compiles or loads the kernels
+SHARE_OF_FREE = 0.9
+CGROUP_ROOT = Path("/sys/fs/cgroup")
+OWN_CGROUPS = Path("/proc/self/cgroup")
+
+
+def parse_size(memory: int | str) -> int:
+    """Bytes from a number or a text such as 4G, 512MB or 1.5 GiB. A K is 1,024, as in Slurm."""
+    match = re.fullmatch(r"(\d+\.?\d*|\.\d+)\s*(?:([kmgt])i?)?b?", str(memory).strip().lower())
+    if not match:
+        raise TplinkError(f"memory must be a size such as 4G or 800M, not {quote(memory)}")
+    return int(float(match[1]) * 1024 ** " kmgt".index(match[2] or " "))
+
+
+def size_text(size: float) -> str:
+    if size < MEGABYTE:
+        return f"{size:,.0f} bytes"
+    return f"{size / 2**30:,.1f}G" if size >= 2**30 else f"{size / MEGABYTE:.0f}M"
+
+
+def _imposed_limits() -> Iterator[int]:
+    """The limits of the Slurm job, and of this process's control groups (v2 and v1) and their parents."""
+    if per_node := int(os.environ.get("SLURM_MEM_PER_NODE", 0)):
+        yield per_node * MEGABYTE
+    if per_cpu := int(os.environ.get("SLURM_MEM_PER_CPU", 0)):
+        yield per_cpu * int(os.environ.get("SLURM_CPUS_ON_NODE", 1)) * MEGABYTE
+    for line in OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else []:
+        _, controller, group = line.split(":", 2)
+        name = {"": "memory.max", "memory": "memory.limit_in_bytes"}.get(controller)
+        for folder in [Path(group), *Path(group).parents] if name else []:
+            file = CGROUP_ROOT / controller / str(folder).lstrip("/") / str(name)
+            if os.access(file, os.R_OK) and (text := file.read_text().strip()).isdigit():
+                yield int(text)
+
+
+def budget(device: torch.device, memory: Memory) -> tuple[int, int]:
+    """The bytes that the process holds on the device, and the most that it may hold."""
+    if device.type == "cuda":
+        used = torch.cuda.memory_allocated(device)
+        possible = torch.cuda.memory_reserved(device) + torch.cuda.mem_get_info(device)[0]
+    else:
+        used = psutil.Process().memory_info().rss
+        possible = min([used + psutil.virtual_memory().available, *_imposed_limits()])
+    default = used + int(SHARE_OF_FREE * (possible - used))
+    return used, default if memory is None else min(parse_size(memory), possible)
+
+
+def claim(device: torch.device, memory: Memory, needed: float, job: str) -> int:
+    """Check that a job which holds `needed` bytes throughout fits, and return the bytes for its batches."""
+    if memory is None and needed < LEAST_WORKSPACE and device.type == "cpu":
+        return min(CPU_WORKSPACE, 8 * LEAST_WORKSPACE)  # asking the system would take longer than the job
+    used, limit = budget(device, memory)
+    held = used + needed + (COMPILER_BYTES if device.type == "cpu" else 0)
+    if held + LEAST_WORKSPACE > limit:
+        source = "is free" if memory is None or limit < parse_size(memory) else "is allowed"
+        raise TplinkError(
+            f"{job} needs about {size_text(held + LEAST_WORKSPACE)} of memory on {device}, of which"
+            f" {size_text(used)} is in use already, but {size_text(limit)} {source}."
+            " Give it more (--memory, memory=) or ask for less"
+        )
+    return int(min(limit - held, CPU_WORKSPACE if device.type == "cpu" else GPU_WORKSPACE))

@@ -1,0 +1,110 @@
+"""Node names: the caller's own, sorted, and the way from a name to its place among them."""
+
+from functools import cached_property
+from numbers import Integral
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from tplink.columns import Column
+from tplink.errors import TplinkError, counted, quote
+
+TABLE_SLOTS = 8  # integer names go through a table when it needs no more slots than this for each
+SHOWN_NAMES = 5
+
+
+def as_index(column: Column) -> pd.Index:
+    return pd.Index(column.cpu().numpy()) if isinstance(column, Tensor) else column
+
+
+def _sorting_order(names: pd.Index) -> np.ndarray:
+    if names.inferred_type in ("string", "integer"):
+        return names.argsort()
+    try:
+        return np.array(
+            sorted(range(len(names)), key=lambda i: (not isinstance(names[i], Integral), names[i]))
+        )
+    except TypeError:
+        raise TplinkError(
+            "node names must be of kinds that can be sorted, such as integers and text"
+        ) from None
+
+
+class Names:
+    def __init__(self, index: pd.Index, device: torch.device) -> None:
+        self.index, self.device = index, device
+
+    @classmethod
+    def encode(cls, x: Column, y: Column, device: torch.device) -> tuple["Names", Tensor]:
+        """The names that occur in two columns, and the columns as places among them, [2, E]."""
+        if isinstance(x, Tensor) and isinstance(y, Tensor):
+            both = torch.cat([x.to(device), y.to(device)])
+            low, high = map(int, both.aminmax())
+            if high - low < TABLE_SLOTS * len(both):
+                occurs = torch.zeros(high - low + 1, dtype=torch.bool, device=device)
+                names = occurs.index_fill_(0, both - low, True).nonzero().squeeze(1) + low
+                places = (occurs.cumsum(0) - 1).index_select(0, both - low)
+            else:
+                names, places = both.unique(return_inverse=True)
+            return cls(as_index(names), device), places.view(2, -1)
+        first, second = as_index(x), as_index(y)
+        if first.dtype != second.dtype:  # pandas would join signed and unsigned integers as floats
+            first, second = first.astype(object), second.astype(object)
+        codes, found = first.append(second).factorize()
+        found = pd.Index(found)
+        order = _sorting_order(found)
+        return cls(found[order], device), torch.from_numpy(np.argsort(order)[codes]).to(device).view(2, -1)
+
+    @cached_property
+    def _integers(self) -> Tensor:
+        return torch.from_numpy(self.index.to_numpy(copy=True)).to(self.device)
+
+    @cached_property
+    def _table(self) -> Tensor:
+        table = self._integers.new_full((int(self.index[-1]) - int(self.index[0]) + 1,), -1)
+        table[self._integers - int(self.index[0])] = torch.arange(len(self.index), device=self.device)
+        return table
+
+    @cached_property
+    def _as_text(self) -> pd.Series:
+        places = pd.Series(np.arange(len(self.index)), self.index.astype(str))
+        return places[~places.index.duplicated()]
+
+    def _find_integers(self, values: Tensor) -> Tensor:
+        low, high = int(self.index[0]), int(self.index[-1])
+        if high - low >= TABLE_SLOTS * len(self.index):
+            places = torch.searchsorted(self._integers, values.contiguous()).clamp_(max=len(self.index) - 1)
+            return torch.where(self._integers[places] == values, places, -1)
+        inside = values.clamp(low, high)
+        places = inside - low if high - low < len(self.index) else self._table.index_select(0, inside - low)
+        return places.masked_fill_(inside != values, -1)
+
+    def _find_any(self, values: pd.Index) -> Tensor:
+        codes, distinct = values.factorize()
+        places = self.index.get_indexer(pd.Index(distinct))
+        if (missing := places < 0).any():  # a file cannot tell the name 7 from the name "7"
+            places[missing] = self._as_text.reindex(distinct[missing].astype(str), fill_value=-1)
+        return torch.from_numpy(places[codes]).to(self.device)
+
+    def find(self, column: Column) -> Tensor:
+        """The place of each name, or -1."""
+        if isinstance(column, Tensor) and self.index.dtype == np.int64:
+            return self._find_integers(column.to(self.device))
+        return self._find_any(as_index(column))
+
+    def places(self, column: Column, what: str) -> Tensor:
+        places = self.find(column)
+        if len(places) and places.min() < 0:
+            strangers = as_index(column)[(places < 0).cpu().numpy()].unique()
+            shown = ", ".join(map(quote, strangers[:SHOWN_NAMES].tolist()))
+            more = ", ..." if len(strangers) > SHOWN_NAMES else ""
+            raise TplinkError(
+                f"{what}: {counted(len(strangers), 'unknown node')}: {shown}{more}."
+                f" The graph's nodes have names such as {quote(self.index[:1].tolist()[0])}"
+            )
+        return places
+
+    def at(self, places: Tensor) -> pd.Index:
+        return self.index.take(places.cpu().numpy())

@@ -1,0 +1,85 @@
+"""The primitives. This is the one place that picks a back end; each is described once, here."""
+
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from tplink.topology import Topology, per_graph
+from tplink_kernels.arrays import Csr, Entries, Overlap, Relay, Wanted
+
+
+@cache
+def _kernels(device: torch.device) -> Any:
+    return import_module("tplink_kernels.cpu" if device.type == "cpu" else "tplink_kernels.cuda")
+
+
+def linked(lists: Csr[Tensor], x: Tensor, y: Tensor) -> Tensor:
+    """Whether each pair is in the lists."""
+    return _kernels(x.device).linked(lists, x, y)
+
+
+def intersect(graph: Topology, x: Tensor, y: Tensor, weights: Tensor | None = None) -> Overlap:
+    """The number of each pair's common neighbours, their largest degree, and the sum of their weights."""
+    return _kernels(graph.device).intersect(graph.csr, x, y, graph.degree[:0] if weights is None else weights)
+
+
+def links_among_common(graph: Topology, x: Tensor, y: Tensor, workspace: int) -> Tensor:
+    """The number of links among each pair's common neighbours."""
+    return _kernels(graph.device).links_among_common(graph.csr, x, y, workspace)
+
+
+def three_step_pairs(graph: Topology, x: Tensor, y: Tensor, relay: Relay[Tensor], workspace: int) -> Tensor:
+    """Σ f(x, z) over the neighbours z of y, for each pair."""
+    return _kernels(graph.device).three_step_pairs(graph.csr, x, y, graph.wedges, relay, workspace)
+
+
+def two_step_rows(
+    graph: Topology, rows: Tensor, weights: Tensor, wanted: Wanted[Tensor], workspace: int
+) -> Entries:
+    """The wanted entries of rows of A·diag(weights)·A, for weights ≥ 0. They equal `intersect`'s, rounded."""
+    return _kernels(graph.device).two_step_rows(graph.csr, rows, graph.wedges, weights, wanted, workspace)
+
+
+def three_step_rows(
+    graph: Topology,
+    rows: Tensor,
+    relay: Relay[Tensor],
+    scale: float,
+    both_halves: bool,
+    wanted: Wanted[Tensor],
+    workspace: int,
+) -> Entries:
+    """The wanted entries of rows of scale·F·A, plus scale·A·F for both halves. Rows must have links."""
+    kernels = _kernels(graph.device)
+    return kernels.three_step_rows(graph.csr, rows, graph.walks, relay, scale, both_halves, wanted, workspace)
+
+
+def select(entries: Entries, wanted: Wanted[Tensor]) -> Entries:
+    """The wanted ones among distinct entries that come row after row."""
+    return _kernels(entries.x.device).select(entries, wanted)
+
+
+def round_scores(values: Tensor) -> Tensor:
+    """To 10 significant digits, or to a whole number where that is finer."""
+    return _kernels(values.device).round_scores(values)
+
+
+def power(values: Tensor, exponent: float) -> Tensor:
+    """values ** exponent, with last bits that do not depend on the number of threads."""
+    return _kernels(values.device).power(values, exponent)
+
+
+@per_graph
+def link_overlaps(graph: Topology) -> tuple[Tensor, Tensor, Tensor]:
+    """`intersect`'s size and hub degree for each link [m], and the link at each place of the lists [2m]."""
+    x, y = graph.links()
+    upper = x < y
+    x, y = x[upper], y[upper]
+    overlap = intersect(graph, x, y)
+    link_at = torch.empty(len(upper), dtype=torch.int32, device=graph.device)
+    link_at[upper] = torch.arange(len(x), dtype=torch.int32, device=graph.device)
+    link_at[~upper] = y.int().argsort(stable=True).int()
+    return overlap.size.int(), overlap.hub_degree.int(), link_at

@@ -1,0 +1,134 @@
+"""The best pairs found so far, and from them the floors that a new pair must beat."""
+
+from abc import ABC, abstractmethod
+
+import torch
+from torch import Tensor
+
+from tplink import ops
+from tplink.topology import Topology
+from tplink_kernels.arrays import Csr, Entries, Wanted
+
+
+def first_of_each(keys: Tensor) -> Tensor:
+    """Where each key first occurs, in the order of the keys."""
+    keys, order = keys.sort(stable=True)
+    return order[keys != torch.cat([keys[:1] - 1, keys[:-1]])]
+
+
+def last_of_full_rows(entries: Entries, size: int) -> Entries:
+    """From rows of at most `size` entries, the last entry of each that has that many."""
+    late = entries.take(slice(size - 1, None))
+    return late.take(late.x == entries.x[: len(late.x)])
+
+
+class Board(ABC):
+    rows: Tensor  # where the search starts
+    sources: Tensor | None  # the nodes that get a list each; None for one list in all
+
+    def __init__(self, graph: Topology, known: Csr[Tensor], target: Tensor, top: int) -> None:
+        self.graph, self.known, self.target, self.top = graph, known, target, top
+        self.floor = torch.full_like(graph.degree, -torch.inf)
+        self.floor_name = torch.zeros_like(graph.name_rank)
+        self.parts = [Entries.none(graph.device)]
+
+    def wanted(self, keep: int, mirrored: bool = False) -> Wanted[Tensor]:
+        once = self.sources is None and not mirrored
+        keep = min(keep, self.graph.num_nodes)
+        return Wanted(
+            self.known, self.target, self.floor, self.floor_name, self.graph.name_rank, keep, once, mirrored
+        )
+
+    def add(self, scored: Entries) -> None:
+        self.parts.append(scored)
+
+    @property
+    def best(self) -> Entries:
+        """In order once settled, and also if each list came whole and in order."""
+        self.parts = [Entries.join(self.parts)]
+        return self.parts[0]
+
+    @abstractmethod
+    def settle(self) -> None:
+        """Keep the best of all that was added, and raise the floors."""
+
+    @abstractmethod
+    def list_of(self, x: Tensor) -> Tensor:
+        """The number of the list that each source's pairs go to."""
+
+    @abstractmethod
+    def most_entries(self, row_sizes: Tensor) -> int:
+        """A bound on the length of the result, from one on each row's."""
+
+    @abstractmethod
+    def emptied(self) -> "Board":
+        """A new board for the same request."""
+
+    def short_lists(self, entries: Entries) -> int:
+        lists = 1 if self.sources is None else len(self.sources)
+        return lists - int((self.list_of(entries.x).bincount() >= self.top).sum())
+
+
+class BestOverall(Board):
+    """One list. A pair's target is a candidate; where both ends are, it is the later name."""
+
+    def __init__(self, graph: Topology, known: Csr[Tensor], target: Tensor, top: int) -> None:
+        super().__init__(graph, known, target, min(top, graph.num_nodes**2 // 2 + 1))
+        self.rows, self.sources = torch.arange(graph.num_nodes, device=graph.device), None
+
+    def list_of(self, x: Tensor) -> Tensor:
+        return torch.zeros_like(x)
+
+    def most_entries(self, row_sizes: Tensor) -> int:
+        return min(self.top, int(row_sizes.clamp(max=self.graph.num_nodes).sum()))
+
+    def emptied(self) -> Board:
+        return BestOverall(self.graph, self.known, self.target, self.top)
+
+    def settle(self) -> None:
+        found, rank = self.best, self.graph.name_rank
+        if len(found.x) > 4 * self.top:  # a pair comes at most thrice: from before, and from each end
+            found = found.take(found.value >= found.value.topk(3 * self.top, sorted=False).values.min())
+        x, y = found.x, found.y
+        turn = self.target[x] & (~self.target[y] | (rank[x] > rank[y]))
+        x, y = torch.where(turn, y, x), torch.where(turn, x, y)
+        found = Entries(x, y, found.value).take(first_of_each(rank[x] * self.graph.num_nodes + rank[y]))
+        found = found.take(found.value.argsort(descending=True, stable=True)[: self.top])
+        self.parts = [found]
+        if len(found.x) == self.top:
+            # To win a tie, one end's name must not come after the last source's.
+            last_source = rank[found.x[-1:]]
+            self.floor = found.value[-1:].repeat(self.graph.num_nodes)
+            self.floor_name = torch.where(rank <= last_source, self.graph.num_nodes, last_source + 1)
+
+
+class BestPerNode(Board):
+    """A list for each source, in the order of the sources."""
+
+    def __init__(
+        self, graph: Topology, known: Csr[Tensor], target: Tensor, top: int, sources: Tensor
+    ) -> None:
+        super().__init__(graph, known, target, min(top, graph.num_nodes))
+        self.rows = self.sources = sources
+        self.place = torch.full_like(graph.name_rank, -1)
+        self.place[sources] = torch.arange(len(sources), device=graph.device)
+        self.floor = self.no_floor = torch.where(self.place < 0, torch.inf, self.floor)
+
+    def list_of(self, x: Tensor) -> Tensor:
+        return self.place.index_select(0, x)
+
+    def most_entries(self, row_sizes: Tensor) -> int:
+        return int(row_sizes[self.rows].clamp(max=self.top).sum())
+
+    def emptied(self) -> Board:
+        return BestPerNode(self.graph, self.known, self.target, self.top, self.rows)
+
+    def settle(self) -> None:
+        found = self.best
+        found = found.take(self.place[found.x] >= 0)
+        found = found.take(first_of_each(self.place[found.x] * self.graph.num_nodes + found.y))
+        found = ops.select(found, self.wanted(self.top)._replace(floor=self.no_floor))
+        self.parts = [found]
+        last = last_of_full_rows(found, self.top)
+        self.floor = self.no_floor.index_put((last.x,), last.value)
+        self.floor_name[last.x] = self.graph.name_rank[last.y]

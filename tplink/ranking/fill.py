@@ -1,0 +1,26 @@
+"""Topping short lists up with pairs that score 0."""
+
+import torch
+from torch import Tensor
+
+from tplink.ranking.boards import Board, first_of_each
+from tplink.ranking.search import search
+from tplink.scans import DegreeScan
+from tplink_kernels.arrays import Entries
+
+
+def _by_degree(kx: Tensor, ky: Tensor) -> Tensor:
+    return (kx + 1) * (ky + 1)  # never 0, so that isolated nodes are listed too
+
+
+def filled(board: Board, workspace: int) -> Entries:
+    """A short list holds every pair that has a score, so the best by degree hold enough that have none."""
+    listed = board.best
+    if not board.short_lists(listed):
+        return listed
+    spare = search(DegreeScan(board.graph, _by_degree), None, board.emptied(), workspace)
+    both = Entries.join([listed, spare._replace(value=torch.zeros_like(spare.value))])
+    both = both.take(first_of_each(both.x * board.graph.num_nodes + both.y).sort().values)
+    list_number, order = board.list_of(both.x).sort(stable=True)
+    place = torch.arange(len(order), device=order.device) - torch.searchsorted(list_number, list_number)
+    return both.take(order[place < board.top])

@@ -1,0 +1,62 @@
+"""Scores of given pairs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from tplink.errors import TplinkError, counted, quote
+from tplink.graph import Graph, require_graph
+from tplink.indices import Index, Pairs, resolve_index
+from tplink.memory import Memory, claim
+from tplink.progress import with_progress
+from tplink.topology import Topology
+
+PAIR_BYTES = 160  # a pair in a batch, with all that is computed for it
+THREAD_BYTES_PER_NODE = 48  # the scratch rows of one CPU thread
+
+
+def standing_bytes(graph: Topology, indices: Sequence[Index]) -> int:
+    """What a job holds whatever its batches: each index's tables, and each thread's scratch rows."""
+    threads = torch.get_num_threads() if graph.device.type == "cpu" else 1
+    tables = max((index.bytes_per_link for index in indices), default=0) + 16 * len(indices)
+    return tables * len(graph.csr.neighbours) // 2 + THREAD_BYTES_PER_NODE * (threads + 2) * graph.num_nodes
+
+
+def score_ids(graph: Topology, x: Tensor, y: Tensor, indices: Sequence[Index], workspace: int) -> Tensor:
+    """[P, indices], rounded."""
+    out = torch.empty((len(x), len(indices)), dtype=torch.float64, device=graph.device)
+    size = max(workspace // PAIR_BYTES, 1)
+    for first in with_progress(range(0, len(x), size), "scoring"):
+        pairs = Pairs(graph, x[first : first + size], y[first : first + size], workspace)
+        # Last first: `cn` and its kin usually lead, and get their counts free from a weighted sum.
+        for column in reversed(range(len(indices))):
+            out[first : first + size, column] = indices[column].rounded_score(pairs)
+    return out
+
+
+def score(
+    graph: Graph, pairs: Any, index: str | Index | Sequence[str | Index] = "pic", *, memory: Memory = None
+) -> Tensor:
+    """Score pairs of nodes: float64 [P] on the graph's device, or [P, I] for a list of indices.
+
+    `pairs` is a [2, P] tensor, or an array, DataFrame or list with one pair of names in each row.
+
+    >>> score(Graph([(0, 1), (1, 2), (2, 3)]), [(0, 2), (0, 3)], "ra").tolist()
+    [0.5, 0.0]
+    """
+    require_graph(graph)
+    several = isinstance(index, list | tuple)
+    listed: Any = index if several else [index]
+    indices = [resolve_index(one) for one in listed]
+    if not indices:
+        raise TplinkError("the list of indices is empty")
+    x, y = graph.pair_ids(pairs, "pairs")
+    if (x == y).any():
+        name = graph.names_of(x[x == y][:1]).tolist()[0]
+        raise TplinkError(f"pairs: cannot score node {quote(name)} with itself; drop such pairs")
+    needed = standing_bytes(graph.topology, indices) + 8 * len(x) * len(indices)
+    workspace = claim(graph.device, memory, needed, f"scoring {counted(len(x), 'pair')}")
+    scores = score_ids(graph.topology, x, y, indices, workspace)
+    return scores if several else scores[:, 0]
