@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from tplink.topology import Topology, per_graph
-from tplink_kernels.arrays import Csr, Entries, Overlap, Relay, Wanted
+from tplink_kernels.arrays import Csr, Divisor, Entries, Overlap, Relay, Wanted
 
 
 @cache
@@ -37,10 +37,18 @@ def three_step_pairs(graph: Topology, x: Tensor, y: Tensor, relay: Relay[Tensor]
 
 
 def two_step_rows(
-    graph: Topology, rows: Tensor, weights: Tensor, wanted: Wanted[Tensor], workspace: int
+    graph: Topology,
+    rows: Tensor,
+    weights: Tensor,
+    divisor: Divisor[Tensor] | None,
+    wanted: Wanted[Tensor],
+    workspace: int,
 ) -> Entries:
-    """The wanted entries of rows of A·diag(weights)·A, for weights ≥ 0. They equal `intersect`'s, rounded."""
-    return _kernels(graph.device).two_step_rows(graph.csr, rows, graph.wedges, weights, wanted, workspace)
+    """The wanted entries of rows of A·diag(weights)·A, for weights ≥ 0. The sums equal `intersect`'s."""
+    divisor = divisor or Divisor(graph.csr.neighbours[:0], weights[:0].view(0, 0), 0.0)
+    return _kernels(graph.device).two_step_rows(
+        graph.csr, rows, graph.wedges, weights, divisor, wanted, workspace
+    )
 
 
 def three_step_rows(

@@ -9,10 +9,11 @@ from torch import Tensor
 from tplink import ops
 from tplink.pairs import Pairs
 from tplink.topology import Topology
-from tplink_kernels.arrays import Entries, Relay, Wanted
+from tplink_kernels.arrays import Divisor, Entries, Relay, Wanted
 from tplink_kernels.ragged import degrees, unroll
 
 Formula = Callable[[Pairs], Tensor]
+OfDegrees = Callable[[Tensor, Tensor], Tensor]
 
 
 class Scan(ABC):
@@ -30,6 +31,10 @@ class Scan(ABC):
         """The most entries of each row that are in memory at once."""
         return self.steps[rows].clamp(max=wanted.keep)
 
+    def ceilings(self) -> Tensor:
+        """A cheap bound on the values of each row, [n]."""
+        return torch.full_like(self.graph.degree, torch.inf)
+
 
 class WeightScan(Scan):
     """For a sum of weights ≥ 0 over the common neighbours."""
@@ -37,15 +42,33 @@ class WeightScan(Scan):
     def __init__(self, graph: Topology, weights: Tensor) -> None:
         self.graph, self.steps, self.weights = graph, graph.wedges, weights
 
+    def ceilings(self) -> Tensor:
+        return self.graph.sum_over_neighbours(self.weights)
+
     def rows(self, rows: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries:
-        return ops.two_step_rows(self.graph, rows, self.weights, wanted, workspace)
+        return ops.two_step_rows(self.graph, rows, self.weights, None, wanted, workspace)
+
+
+class RatioScan(Scan):
+    """For n / (denominator(kx, ky) - discount * n), n being the number of common neighbours.
+
+    A graph has under 2√m distinct degrees, so the denominators fit a table.
+    """
+
+    def __init__(self, graph: Topology, denominator: OfDegrees, discount: float) -> None:
+        self.graph, self.steps, self.ones = graph, graph.wedges, torch.ones_like(graph.degree)
+        distinct, group = graph.degree.unique_consecutive(return_inverse=True)
+        self.divisor = Divisor(group.int(), denominator(distinct[:, None], distinct[None, :]), discount)
+
+    def rows(self, rows: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries:
+        return ops.two_step_rows(self.graph, rows, self.ones, self.divisor, wanted, workspace)
 
 
 class NearbyScan(Scan):
     """For any formula that is 0 without a common neighbour."""
 
-    def __init__(self, graph: Topology, formula: Formula, exact: bool = True) -> None:
-        self.graph, self.steps, self.formula, self.exact = graph, graph.wedges, formula, exact
+    def __init__(self, graph: Topology, formula: Formula) -> None:
+        self.graph, self.steps, self.formula = graph, graph.wedges, formula
         self.ones = torch.ones_like(graph.degree)
         self.no_floor = self.ones * -torch.inf
 
@@ -54,8 +77,27 @@ class NearbyScan(Scan):
 
     def rows(self, rows: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries:
         everything = wanted._replace(floor=self.no_floor, keep=0)
-        x, y, common = ops.two_step_rows(self.graph, rows, self.ones, everything, workspace)
+        x, y, common = ops.two_step_rows(self.graph, rows, self.ones, None, everything, workspace)
         return ops.select(Entries(x, y, self.formula(Pairs(self.graph, x, y, workspace, common))), wanted)
+
+
+class CommunityScan(NearbyScan):
+    """Bounds for n times the links among the n common neighbours, each of which closes a triangle at x."""
+
+    exact = False
+
+    def __init__(self, graph: Topology) -> None:
+        super().__init__(graph, self._bound)
+        common, _, link_at = ops.link_overlaps(graph)
+        self.triangles = graph.sum_by_node(common.double().index_select(0, link_at)) / 2
+        self.steps = graph.wedges * (self.triangles > 0)
+
+    def _bound(self, pairs: Pairs) -> Tensor:
+        n = pairs.common
+        return n * (n * (n - 1) / 2).minimum(self.triangles.index_select(0, pairs.y))
+
+    def ceilings(self) -> Tensor:
+        return self.graph.degree * self.triangles
 
 
 class FullScan(Scan):
@@ -87,9 +129,12 @@ class DegreeScan(FullScan):
     Ids fall with degree and then follow the names, so the best of a row are simply its first open columns.
     """
 
-    def __init__(self, graph: Topology, of_degrees: Callable[[Tensor, Tensor], Tensor]) -> None:
+    def __init__(self, graph: Topology, of_degrees: OfDegrees) -> None:
         super().__init__(graph, lambda pairs: of_degrees(pairs.kx, pairs.ky))
         self.of_degrees = of_degrees
+
+    def ceilings(self) -> Tensor:
+        return self.of_degrees(self.graph.degree, self.graph.degree[:1])
 
     def held(self, rows: Tensor, wanted: Wanted[Tensor]) -> Tensor:
         return (wanted.keep + 1 + degrees(wanted.known, rows)).clamp(max=self.graph.num_nodes)
@@ -124,6 +169,24 @@ class RelayScan(Scan):
         self.graph, self.relay, self.both_halves = graph, relay, False
         self.steps = graph.walks.clamp(max=len(graph.csr.neighbours))
         self.scale = 1 + (4 * graph.max_degree + 16) * 2.0**-53
+
+    def ceilings(self) -> Tensor:
+        """By Cauchy-Schwarz, from a bound on Σ f(x, z)² that needs no expansion."""
+        graph, relay = self.graph, self.relay
+        if len(relay.first):
+            squares = (
+                graph.sum_over_neighbours(relay.first * graph.sum_over_neighbours(relay.second**2).sqrt())
+                ** 2
+            )
+        else:  # share each f² among its paths, whose hub is at least as large as their middle node
+            k = graph.degree.long()
+            paths = torch.arange(len(relay.by_count), device=graph.device).clamp(min=1)
+            per_path = (relay.by_count**2 / paths).cummax(0).values
+            from_hubs = relay.by_hub_degree.flip(0).cummax(0).values.flip(0) ** 2
+            squares = per_path[k] * graph.sum_over_neighbours(k * from_hubs[k]) + graph.sum_by_node(
+                relay.on_links**2
+            )
+        return self.scale * (graph.max_degree * squares).sqrt()
 
     def rows(self, rows: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries:
         return ops.three_step_rows(

@@ -12,7 +12,6 @@ import torch
 from torch import Tensor
 
 from tplink_kernels.arrays import Csr
-from tplink_kernels.ragged import offsets
 
 Builder = TypeVar("Builder", bound=Callable[..., Any])
 
@@ -58,18 +57,22 @@ class Topology:
         x = torch.repeat_interleave(self.csr.starts.diff(), output_size=len(self.csr.neighbours))
         return x, self.csr.neighbours.long()
 
-    def _sum_over_neighbours(self, values: Tensor) -> Tensor:
-        return offsets(values.index_select(0, self.csr.neighbours))[self.csr.starts].diff()
+    def sum_by_node(self, on_links: Tensor) -> Tensor:
+        """The sum over each node's links of float64 values [2m]."""
+        return torch.segment_reduce(on_links, "sum", offsets=self.csr.starts, unsafe=True)
+
+    def sum_over_neighbours(self, values: Tensor) -> Tensor:
+        return self.sum_by_node(values.index_select(0, self.csr.neighbours))
 
     @cached_property
     def wedges(self) -> Tensor:
         """The two-step walks from each node."""
-        return self._sum_over_neighbours(self.csr.starts.diff())
+        return self.sum_over_neighbours(self.degree).long()
 
     @cached_property
     def walks(self) -> Tensor:
         """The three-step walks from each node."""
-        return self._sum_over_neighbours(self.wedges)
+        return self.sum_over_neighbours(self.wedges.double()).long()
 
 
 def per_graph(build: Builder) -> Builder:

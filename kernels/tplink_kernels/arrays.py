@@ -49,6 +49,14 @@ class Relay(NamedTuple, Generic[T]):
     backtrack: bool  # whether z may be x itself
 
 
+class Divisor(NamedTuple, Generic[T]):
+    """Turns the sum s of a pair into s / (table[group[x], group[y]] - discount * s). Empty, it leaves s."""
+
+    group: T  # int32 [n]
+    table: T  # float64 [groups, groups]
+    discount: float
+
+
 class Wanted(NamedTuple, Generic[T]):
     """Which entries (x, y, value) of a row x can still enter a ranking.
 

@@ -8,8 +8,9 @@ from torch import Tensor
 
 from tplink.indices.base import Index, finite
 from tplink.indices.registry import register
+from tplink.indices.relays import LINK_TABLE_BYTES
 from tplink.pairs import Pairs
-from tplink.scans import DegreeScan, NearbyScan, Scan, WeightScan
+from tplink.scans import CommunityScan, DegreeScan, RatioScan, Scan, WeightScan
 from tplink.topology import Topology, per_graph
 
 
@@ -31,8 +32,20 @@ class WeightSum(Index):
         return WeightScan(graph, self.weights(graph))
 
 
-class Local(Index):
-    needs_common_neighbour = True
+class Ratio(Index):
+    """n / (denominator(kx, ky) - discount * n)."""
+
+    bytes_per_link = 32
+    discount = 0.0
+
+    @abstractmethod
+    def denominator(self, kx: Tensor, ky: Tensor) -> Tensor: ...
+
+    def score(self, pairs: Pairs) -> Tensor:
+        return pairs.common / (self.denominator(pairs.kx, pairs.ky) - self.discount * pairs.common)
+
+    def scan(self, graph: Topology, sources: Tensor | None) -> Scan:
+        return RatioScan(graph, self.denominator, self.discount)
 
 
 @register
@@ -69,63 +82,64 @@ class AdamicAdar(WeightSum):
 
 
 @register
-class Jaccard(Local):
+class Jaccard(Ratio):
     """Jaccard: n / (kx + ky - n)"""
 
     name = "jaccard"
+    discount = 1.0
 
-    def score(self, pairs: Pairs) -> Tensor:
-        return pairs.common / (pairs.kx + pairs.ky - pairs.common)
+    def denominator(self, kx: Tensor, ky: Tensor) -> Tensor:
+        return kx + ky
 
 
 @register
-class Salton(Local):
+class Salton(Ratio):
     """Salton (cosine): n / sqrt(kx ky)"""
 
     name = "salton"
 
-    def score(self, pairs: Pairs) -> Tensor:
-        return pairs.common / (pairs.kx * pairs.ky).sqrt()
+    def denominator(self, kx: Tensor, ky: Tensor) -> Tensor:
+        return (kx * ky).sqrt()
 
 
 @register
-class Sorensen(Local):
+class Sorensen(Ratio):
     """Sorensen: 2n / (kx + ky)"""
 
     name = "sorensen"
 
-    def score(self, pairs: Pairs) -> Tensor:
-        return 2 * pairs.common / (pairs.kx + pairs.ky)
+    def denominator(self, kx: Tensor, ky: Tensor) -> Tensor:
+        return (kx + ky) / 2
 
 
 @register
-class HubPromoted(Local):
+class HubPromoted(Ratio):
     """Hub promoted: n / min(kx, ky)"""
 
     name = "hpi"
 
-    def score(self, pairs: Pairs) -> Tensor:
-        return pairs.common / torch.minimum(pairs.kx, pairs.ky)
+    def denominator(self, kx: Tensor, ky: Tensor) -> Tensor:
+        return torch.minimum(kx, ky)
 
 
 @register
-class HubDepressed(Local):
+class HubDepressed(Ratio):
     """Hub depressed: n / max(kx, ky)"""
 
     name = "hdi"
 
-    def score(self, pairs: Pairs) -> Tensor:
-        return pairs.common / torch.maximum(pairs.kx, pairs.ky)
+    def denominator(self, kx: Tensor, ky: Tensor) -> Tensor:
+        return torch.maximum(kx, ky)
 
 
 @register
-class LeichtHolmeNewman(Local):
+class LeichtHolmeNewman(Ratio):
     """Leicht-Holme-Newman: n / (kx ky)"""
 
     name = "lhn"
 
-    def score(self, pairs: Pairs) -> Tensor:
-        return pairs.common / (pairs.kx * pairs.ky)
+    def denominator(self, kx: Tensor, ky: Tensor) -> Tensor:
+        return kx * ky
 
 
 @register
@@ -146,12 +160,10 @@ class Car(Index):
     """Cannistraci-Alanis-Ravasi: n times the links among the common neighbours"""
 
     name = "car"
+    bytes_per_link = LINK_TABLE_BYTES
 
     def score(self, pairs: Pairs) -> Tensor:
         return pairs.common * pairs.links_among_common
 
     def scan(self, graph: Topology, sources: Tensor | None) -> Scan:
-        def if_all_were_linked(pairs: Pairs) -> Tensor:
-            return pairs.common.square() * (pairs.common - 1) / 2
-
-        return NearbyScan(graph, if_all_were_linked, exact=False)
+        return CommunityScan(graph)

@@ -15,7 +15,7 @@ from tplink.progress import with_progress
 from tplink.ranking.boards import Board, last_of_full_rows
 from tplink.scans import Scan
 from tplink.scoring import score_ids
-from tplink_kernels.arrays import Entries, Wanted
+from tplink_kernels.arrays import PRUNING_MARGIN, Entries, Wanted
 from tplink_kernels.ragged import slices
 
 ENTRY_BYTES = 160  # an entry of a batch, through scoring and selection
@@ -45,7 +45,10 @@ def _round(
     one_list = board.sources is None
     last_proposals, unsettled = [Entries.none(rows.device)], 0
     batches = _batches(scan, rows[scan.steps[rows] > 0], board.wanted(keep), one_list, workspace)
+    ceilings = scan.ceilings() * (1 + PRUNING_MARGIN) if one_list else board.floor
     for batch in with_progress(batches, "ranking" if keep == board.top else "checking"):
+        if one_list and not len(batch := batch[ceilings[batch] >= board.floor[batch]]):
+            continue
         found = scan.rows(batch, board.wanted(keep, mirrored), workspace)
         if index and not scan.exact:
             last_proposals.append(last_of_full_rows(found, keep))

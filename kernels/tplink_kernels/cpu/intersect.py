@@ -41,9 +41,9 @@ def _intersect(
     last: int,
     weights: Array,
     count_links: bool,
+    out: Array,
     marks: Array,
     common: Array,
-    out: Array,
 ) -> None:
     for g in range(first, last):
         for place in links(graph, groups.heads[g]):
@@ -85,11 +85,13 @@ def _launch(graph: Csr[Array], x: Array, y: Array, weights: Array, count_links: 
     _count_steps(graph, groups, steps)
     out = np.zeros((len(x), 3))
 
-    def task(first: int, last: int) -> None:
-        marks, common = np.zeros(num_nodes, np.uint8), np.empty(num_nodes, np.uint32)
-        _intersect(graph, groups, first, last, weights, count_links, marks, common, out)
-
-    in_parallel(task, running_total(steps))
+    in_parallel(
+        lambda first, last, scratch: _intersect(
+            graph, groups, first, last, weights, count_links, out, *scratch
+        ),
+        running_total(steps),
+        lambda: (np.zeros(num_nodes, np.uint8), np.empty(num_nodes, np.uint32)),
+    )
     return torch.from_numpy(out)
 
 

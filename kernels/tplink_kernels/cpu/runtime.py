@@ -3,8 +3,10 @@
 import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
+from threading import get_ident
 from typing import Any, TypeVar, cast
 
 import numba
@@ -15,9 +17,10 @@ from tplink_kernels.arrays import Array
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 Result = TypeVar("Result")
+Scratch = TypeVar("Scratch")
 
 SERIAL_STEPS = 400_000  # less work than this is done before threads have started
-TASKS_PER_THREAD = 6
+TASKS_PER_THREAD = 8
 TASK_STEPS = 300_000_000  # a task cannot be interrupted, so keep it to a fraction of a second
 
 # Casts within kernels. Numba checks a signed index for being negative, and compiles a kernel anew for each
@@ -55,20 +58,23 @@ def host(value: Any) -> Any:
     return value
 
 
-def in_parallel(task: Callable[[int, int], Result], steps_before: Array) -> list[Result]:
-    """Run task(first, last) over ranges of items of about equal work; results come in order.
+def in_parallel(
+    task: Callable[[int, int, Scratch], Result], steps_before: Array, new_scratch: Callable[[], Scratch]
+) -> list[Result]:
+    """Run task(first, last, the thread's scratch) over ranges of about equal work; results come in order.
 
     `steps_before` [items + 1] is the running total of the work. A pool lasts one call, so a fork is safe.
     """
     items, steps, threads = len(steps_before) - 1, int(steps_before[-1]), torch.get_num_threads()
     if steps < SERIAL_STEPS:
-        return [task(0, items)]
+        return [task(0, items, new_scratch())]
     tasks = max(min(threads * TASKS_PER_THREAD, 2 * steps // SERIAL_STEPS), steps // TASK_STEPS)
     cuts = np.searchsorted(steps_before, np.arange(1, tasks) * (steps // tasks))
     ranges = pairwise(sorted({0, *cuts.tolist(), items}))
+    scratch_of = cache(lambda thread: new_scratch())
     pool = ThreadPoolExecutor(threads)
     try:
-        return list(pool.map(lambda bounds: task(*bounds), ranges))
+        return list(pool.map(lambda bounds: task(bounds[0], bounds[1], scratch_of(get_ident())), ranges))
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -5,7 +5,7 @@ heap, which lives in the output itself.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -146,18 +146,24 @@ def harvest(wanted: Wanted[Array], x: int, floor: float, row: Row, used: int, ro
     return root + size
 
 
-def collect(fill: Callable[[int, int, Row], int], steps: Array, wanted: Wanted[Array]) -> Entries:
-    """Run fill(first, last, row) over ranges of rows, none with more entries than `steps`."""
+def collect(
+    fill: Callable[..., int], steps: Array, wanted: Wanted[Array], new_scratch: Callable[[], Any] = tuple
+) -> Entries:
+    """Run fill(first, last, row, *scratch) over ranges of rows, none with more entries than `steps`."""
     num_nodes = len(wanted.target)
     room = running_total(np.minimum(steps, wanted.keep or num_nodes))
 
-    def task(first: int, last: int) -> tuple[Array, ...]:
-        size = room[last] - room[first]
+    def task(first: int, last: int, scratch: Any) -> tuple[Array, ...]:
+        size, (sums, touched, *more) = room[last] - room[first], scratch
         output = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size)
-        end = fill(first, last, Row(np.zeros(num_nodes), np.empty(num_nodes + 1, np.uint32), *output))
+        end = fill(first, last, Row(sums, touched, *output), *more)
         return tuple(column[:end] for column in output)
 
-    parts = in_parallel(task, running_total(steps))
+    parts = in_parallel(
+        task,
+        running_total(steps),
+        lambda: (np.zeros(num_nodes), np.empty(num_nodes + 1, np.uint32), *new_scratch()),
+    )
     return Entries(*(torch.from_numpy(np.concatenate(column)) for column in zip(*parts)))
 
 

@@ -40,10 +40,10 @@ def _three_step_pairs(
     probed: Array,
     first: int,
     last: int,
+    out: Array,
     state: Arrivals,
     link_of: Array,
     reached: Array,
-    out: Array,
 ) -> None:
     for g in range(first, last):
         x, members = groups.heads[g], places(groups.starts[g], groups.starts[g + 1])
@@ -72,9 +72,11 @@ def three_step_pairs(
     _plan(lists, host(wedges), groups, steps, probed)
     out = np.empty(len(x))
 
-    def task(first: int, last: int) -> None:
-        scratch = Arrivals.new(lists, tables), np.zeros(num_nodes, np.uint32), np.empty(num_nodes, np.uint32)
-        _three_step_pairs(lists, tables, groups, probed, first, last, *scratch, out)
-
-    in_parallel(task, running_total(steps))
+    in_parallel(
+        lambda first, last, scratch: _three_step_pairs(
+            lists, tables, groups, probed, first, last, out, *scratch
+        ),
+        running_total(steps),
+        lambda: (Arrivals.new(lists, tables), np.zeros(num_nodes, np.uint32), np.empty(num_nodes, np.uint32)),
+    )
     return torch.from_numpy(out)

@@ -57,10 +57,10 @@ def _three_step_rows(
     lowest_floor: float,
     columns: Array,
     pulls_below: Array,
+    row: Row,
     state: Arrivals,
     reached: Array,
     values: Array,
-    row: Row,
 ) -> int:
     end = signed(0)
     for x in rows:
@@ -112,8 +112,9 @@ def three_step_rows(
     pulls_below = running_total((np.diff(lists.starts) + 1) * is_column)
     fixed = tables, scale, both_halves, filters, filters.floor.min(), columns, pulls_below
 
-    def fill(first: int, last: int, row: Row) -> int:
-        scratch = Arrivals.new(lists, tables), np.empty(num_nodes + 1, np.uint32), np.empty(num_nodes)
-        return _three_step_rows(lists, nodes[first:last], *fixed, *scratch, row)
-
-    return collect(fill, host(walks)[nodes], filters)
+    return collect(
+        lambda first, last, *scratch: _three_step_rows(lists, nodes[first:last], *fixed, *scratch),
+        host(walks)[nodes],
+        filters,
+        lambda: (Arrivals.new(lists, tables), np.empty(num_nodes + 1, np.uint32), np.empty(num_nodes)),
+    )

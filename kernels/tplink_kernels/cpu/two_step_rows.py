@@ -1,10 +1,9 @@
-"""The wanted entries of rows of A·diag(weights)·A, for weights ≥ 0. No more than one row exists at a time."""
+"""The wanted entries of rows of A·diag(weights)·A, for weights ≥ 0. A thread holds one row at a time."""
 
 import numpy as np
 from torch import Tensor
 
-from tplink_kernels.arrays import Array, Csr, Entries, Wanted
-from tplink_kernels.cpu.elementwise import round_score
+from tplink_kernels.arrays import Array, Csr, Divisor, Entries, Wanted
 from tplink_kernels.cpu.runtime import host, kernel, signed
 from tplink_kernels.cpu.select import Row, collect, column_stop, harvest, spread
 
@@ -13,34 +12,42 @@ from tplink_kernels.cpu.select import Row, collect, column_stop, harvest, spread
 def _two_step_rows(
     graph: Csr[Array],
     rows: Array,
-    steps: Array,
+    wedges: Array,
     weights: Array,
+    divisor: Divisor[Array],
     wanted: Wanted[Array],
-    values: Array,
     row: Row,
+    values: Array,
 ) -> int:
-    end = empty = signed(0)
-    for i in range(len(rows)):
-        x = rows[i]
+    end = signed(0)
+    for x in rows:
         middles = graph.neighbours[graph.starts[x] : graph.starts[x + 1]]
-        ceiling = 0.0
         for j in range(len(middles)):
             values[j] = weights[middles[j]]
-            ceiling += values[j]
-        if round_score(ceiling) >= wanted.floor[x]:
-            used = spread(graph, middles, values, column_stop(wanted, x), steps[i], row, empty)
-            end = harvest(wanted, x, wanted.floor[x], row, used, end)
+        used = spread(graph, middles, values, column_stop(wanted, x), wedges[x], row, signed(0))
+        if len(divisor.group):
+            by_group = divisor.table[divisor.group[x]]
+            for i in range(used):
+                y = row.touched[i]
+                row.sums[y] /= by_group[divisor.group[y]] - divisor.discount * row.sums[y]
+        end = harvest(wanted, x, wanted.floor[x], row, used, end)
     return end
 
 
 def two_step_rows(
-    graph: Csr[Tensor], rows: Tensor, wedges: Tensor, weights: Tensor, wanted: Wanted[Tensor], workspace: int
+    graph: Csr[Tensor],
+    rows: Tensor,
+    wedges: Tensor,
+    weights: Tensor,
+    divisor: Divisor[Tensor],
+    wanted: Wanted[Tensor],
+    workspace: int,
 ) -> Entries:
-    lists, nodes, node_weights, filters = host(graph), host(rows), host(weights), host(wanted)
-    steps = host(wedges)[nodes]
-
-    def fill(first: int, last: int, row: Row) -> int:
-        values = np.empty(lists.starts[1])
-        return _two_step_rows(lists, nodes[first:last], steps[first:last], node_weights, filters, values, row)
-
-    return collect(fill, steps, filters)
+    lists, nodes, steps, filters = host(graph), host(rows), host(wedges), host(wanted)
+    fixed = steps, host(weights), host(divisor), filters
+    return collect(
+        lambda first, last, *scratch: _two_step_rows(lists, nodes[first:last], *fixed, *scratch),
+        steps[nodes],
+        filters,
+        lambda: [np.empty(lists.starts[1])],
+    )
