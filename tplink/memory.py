@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -17,7 +18,8 @@ MEGABYTE = 2**20
 CPU_WORKSPACE = 384 * MEGABYTE
 GPU_WORKSPACE = 8192 * MEGABYTE
 LEAST_WORKSPACE = 8 * MEGABYTE
-COMPILER_BYTES = 160 * MEGABYTE  # Numba, while it compiles or loads the kernels
+NUMBA_BYTES = 120 * MEGABYTE  # to load Numba
+COMPILER_BYTES = 64 * MEGABYTE  # for it to compile a kernel
 SHARE_OF_FREE = 0.9
 CGROUP_ROOT = Path("/sys/fs/cgroup")
 OWN_CGROUPS = Path("/proc/self/cgroup")
@@ -39,10 +41,10 @@ def size_text(size: float) -> str:
 
 def _imposed_limits() -> Iterator[int]:
     """The limits of the Slurm job, and of this process's control groups (v2 and v1) and their parents."""
-    if per_node := int(os.environ.get("SLURM_MEM_PER_NODE", 0)):
+    if per_node := int(os.environ.get("SLURM_MEM_PER_NODE") or 0):
         yield per_node * MEGABYTE
-    if per_cpu := int(os.environ.get("SLURM_MEM_PER_CPU", 0)):
-        yield per_cpu * int(os.environ.get("SLURM_CPUS_ON_NODE", 1)) * MEGABYTE
+    if per_cpu := int(os.environ.get("SLURM_MEM_PER_CPU") or 0):
+        yield per_cpu * int(os.environ.get("SLURM_CPUS_ON_NODE") or 1) * MEGABYTE
     for line in OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else []:
         _, controller, group = line.split(":", 2)
         name = {"": "memory.max", "memory": "memory.limit_in_bytes"}.get(controller)
@@ -69,7 +71,9 @@ def claim(device: torch.device, memory: Memory, needed: float, job: str) -> int:
     if memory is None and needed < LEAST_WORKSPACE and device.type == "cpu":
         return min(CPU_WORKSPACE, 8 * LEAST_WORKSPACE)  # asking the system would take longer than the job
     used, limit = budget(device, memory)
-    held = used + needed + (COMPILER_BYTES if device.type == "cpu" else 0)
+    held = used + needed
+    if device.type == "cpu":
+        held += COMPILER_BYTES + (0 if "numba" in sys.modules else NUMBA_BYTES)
     if held + LEAST_WORKSPACE > limit:
         source = "is free" if memory is None or limit < parse_size(memory) else "is allowed"
         raise TplinkError(

@@ -57,6 +57,8 @@ def find_header(rows: list[list[str]], width: int, is_node: Callable[[str, int],
     is_node(name, row) says whether a name is known to be a node's, from the rows below that one or otherwise.
     """
     for number, row in enumerate(rows[:TITLE_ROWS]):
+        if row == ["", "0", "1"]:  # as pandas writes unnamed columns
+            return number
         if has_column_names(row, width) or _labels_numbers(row, rows[number + 1 :], width):
             above = [name for title in rows[:number] for name in title[:width] if not NUMBER.fullmatch(name)]
             names = [row[i] for i in name_columns(row, width)]

@@ -39,7 +39,7 @@ def load(
     )
     pa.default_memory_pool().release_unused()
     if table.doubt:
-        log.warning("%s: %s", table.label, table.doubt)
+        log.warning("%s", table.doubt)
     graph = Graph(table.names, device=place, memory=memory)
     size = f"{counted(graph.num_nodes, 'node')} and {counted(graph.num_edges, 'link')}"
     log.info(

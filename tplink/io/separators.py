@@ -15,6 +15,7 @@ SPACE = " "  # stands for any run of blanks
 SEPARATORS = ["\t", ",", ";", "|", SPACE]
 SPELLED = {"tab": "\t", "\\t": "\t", "space": SPACE, "comma": ",", "semicolon": ";"}
 SAMPLE_LINES = 200
+QUOTED = re.compile(r'"[^"]*"')
 INTEGER = re.compile(r"[-+]?\d+")
 
 
@@ -77,7 +78,7 @@ def _likeliest(rows: dict[str, list[list[str]]]) -> list[str]:
 
 
 def find_separator(lines: Lines, width: int) -> str:
-    sample = lines.text[:SAMPLE_LINES].to_pylist()
+    sample = [QUOTED.sub("name", line) for line in lines.text[:SAMPLE_LINES].to_pylist()]
     if width == 1:  # a list of names: blanks and bars belong to them
         return next((sep for sep in "\t,;" if all(len(fields_of(line, sep)) > 1 for line in sample)), "\t")
     rows = {sep: [row for line in sample if len(row := fields_of(line, sep)) > 1] for sep in SEPARATORS}

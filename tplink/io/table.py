@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,10 @@ from tplink.io.lines import File, Lines, mask, read_lines
 from tplink.io.separators import SAMPLE_LINES, fields_of, find_separator, parse_separator, split
 from tplink.memory import Memory
 
-OTHER_FORMATS = {".mtx", ".gml", ".graphml", ".gexf", ".mat", ".npz", ".npy", ".parquet", ".xlsx", ".json"}
+OTHER_FORMATS = re.compile(
+    r"\.(mtx|gml|graphml|gexf|mat|np[yz]|parquet|xlsx|jsonl?)(\.(gz|bz2|xz|zip))?$", re.I
+)
+NOT_AN_EDGE_LIST = "is not a plain edge list; save it as text with two names on each line"
 OTHER_BANNERS = re.compile(r"%%matrixmarket|\*vertices|% *bip\b", re.IGNORECASE)
 BLANKS = " \t\xa0"
 PLAIN_INTEGER = "^(0|-?[1-9][0-9]*)$"
@@ -104,30 +106,38 @@ def _names(lines: Lines, rows: pa.Array, wanted: list[int], expected: int | None
     return columns
 
 
+def _content(file: File, layout: Layout, memory: Memory) -> tuple[Lines, Lines]:
+    """The lines that hold something, and apart from them the comments."""
+    if OTHER_FORMATS.search(str(file)):
+        raise TplinkError(f"{file} {NOT_AN_EDGE_LIST}")
+    lines = read_lines(file, layout.encoding, memory)
+    lines = lines[mask(pc.binary_length(pc.utf8_trim(lines.text, BLANKS + ',;"'))) > 0]
+    if len(lines) and OTHER_BANNERS.match(lines.text[0].as_py()):
+        raise lines.error(0, f"shows that this {NOT_AN_EDGE_LIST}")
+    is_comment = np.zeros(len(lines), bool) if layout.comments is False else _starts_comment(lines)
+    if is_comment.all():
+        raise TplinkError(f"{lines.label} is empty{', but for comments' if len(lines) else ''}")
+    return lines[~is_comment], lines[is_comment]
+
+
+def _separated(lines: Lines, width: int, layout: Layout) -> tuple[Lines, str]:
+    if hint := re.fullmatch(r'"?sep=(.)"?', lines.text[0].as_py()):  # as Excel writes
+        lines = lines[len(lines) > 1 :]
+    if layout.sep is not None:
+        return lines, parse_separator(layout.sep)
+    return lines, hint[1] if hint else find_separator(lines, width)
+
+
 def read_table(
     file: File, width: int, layout: Layout, memory: Memory, known: Callable[[str], bool] | None = None
 ) -> Table:
     """`known` tells the graph's nodes, where the file refers to a graph."""
-    lines = read_lines(file, layout.encoding, memory)
-    lines = lines[mask(pc.binary_length(pc.utf8_trim(lines.text, BLANKS + ',;"'))) > 0]
-    if OTHER_FORMATS & {*Path(lines.label.lower()).suffixes[-2:]} or (
-        len(lines) and OTHER_BANNERS.match(lines.text[0].as_py())
-    ):
-        raise TplinkError(
-            f"{lines.label} is not an edge list with one kind of node; save it with two names on each line"
-        )
-    is_comment = np.zeros(len(lines), bool) if layout.comments is False else _starts_comment(lines)
-    comments, lines = lines[is_comment], lines[~is_comment]
-    if not len(lines):
-        raise TplinkError(f"{lines.label} is empty{', but for comments' if len(comments) else ''}")
-    if layout.sep is not None:
-        sep = parse_separator(layout.sep)
-    elif hint := re.fullmatch(r"sep=(.)", lines.text[0].as_py()):  # as Excel writes
-        sep, lines = hint[1], lines[1:]
-    else:
-        sep = find_separator(lines, width)
+    lines, comments = _content(file, layout, memory)
+    lines, sep = _separated(lines, width, layout)
     lines, rows = split(lines, sep)
     top = [[field.strip(BLANKS) for field in row] for row in rows[:SAMPLE_LINES].to_pylist()]
+    if len(top[-1]) > 3 and len(top) > 2 and all({*row[1:]} <= {"0", "1"} for row in top[1:]):
+        raise lines.error(1, f"is a row of a 0/1 matrix: this {NOT_AN_EDGE_LIST}")
 
     def is_node(name: str, row: int) -> bool:
         return known(name) if known else pc.index(rows[row + 1 :].flatten(), name).as_py() >= 0
@@ -135,30 +145,24 @@ def read_table(
     header = None if layout.header is False else find_header(top, width, is_node)
     if layout.header and header is None:
         header = 0
-    notes, wanted = [], list(range(width))
+    notes, doubt, wanted = [], None, list(range(width))
     if header is not None:
         wanted = name_columns(top[header], width)
         notes += [f"skipped {counted(header, 'title row')}"] * (header > 0)
         notes.append(f"line {lines.numbers[header]} is the header {quote(lines.text[header].as_py())}")
+        if header + 1 == len(lines):
+            raise lines.error(
+                header, "is a header with no rows below; if it is data, pass --no-header (header=False)"
+            )
         lines, rows = lines[header + 1 :], rows[header + 1 :]
-    if not len(lines):
-        raise TplinkError(
-            f"{lines.label} has a header but no rows; if that line is data, pass --no-header (header=False)"
-        )
+    elif layout.header is None and not known and len(lines) > 1:
+        if not all(map(NUMBER.fullmatch, top[0][:width] + top[1][:width])) and not any(
+            is_node(name, 0) for name in top[0][:width]
+        ):
+            doubt = str(lines.error(0, "was read as a link; if it is a header, pass --header (header=True)"))
     columns = _names(lines, rows, wanted, None if header is None else len(top[header]))
     if layout.comments is None:
         _check_comments(comments, sep, width, len(top[-1]), columns)
-    if len(top[-1]) > width and any(top[-1][width:]):
-        notes.append(
-            f"used {'columns' if width > 1 else 'column'} {' and '.join(str(i + 1) for i in wanted)} only"
-        )
-    doubt = None
-    if (
-        header is None
-        and layout.header is None
-        and known is None
-        and not any(map(NUMBER.fullmatch, top[0][:width]))
-    ):
-        if len(lines) > 1 and not any(is_node(name, 0) for name in top[0][:width]):
-            doubt = f"took line {lines.numbers[0]}, {quote(lines.text[0].as_py())}, for a link; if it is a header, pass --header (header=True)"
+    if any(top[-1][width:]):
+        notes.append(f"used only column {' and '.join(str(i + 1) for i in wanted)}")
     return Table(lines.label, _frame(columns), notes, doubt)

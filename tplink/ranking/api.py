@@ -13,7 +13,7 @@ from tplink.memory import Memory, claim
 from tplink.progress import log
 from tplink.ranking.boards import BestOverall, BestPerNode, Board, first_of_each
 from tplink.ranking.fill import filled
-from tplink.ranking.search import search
+from tplink.ranking.search import Search
 from tplink.scoring import standing_bytes
 from tplink.topology import symmetric_csr
 from tplink_kernels.arrays import Csr
@@ -49,7 +49,7 @@ def _rank(graph: Graph, index: Index, board: Board, fill: bool, memory: Memory) 
     most = board.most_entries(torch.full_like(scan.steps, graph.num_nodes) if fill else scan.steps)
     needed = standing_bytes(topology, []) + RESULT_BYTES * most
     workspace = claim(graph.device, memory, needed, f"listing up to {counted(most, 'pair')}")
-    best = search(scan, index, board, workspace)
+    best = Search(scan, board, workspace, index).run()
     if fill:
         best = filled(board, workspace)
     columns = {

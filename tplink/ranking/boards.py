@@ -30,7 +30,8 @@ class Board(ABC):
         self.graph, self.known, self.target, self.top = graph, known, target, top
         self.floor = torch.full_like(graph.degree, -torch.inf)
         self.floor_name = torch.zeros_like(graph.name_rank)
-        self.parts = [Entries.none(graph.device)]
+        self.best = Entries.none(graph.device)
+        self.offered: list[Entries] = []
 
     def wanted(self, keep: int, mirrored: bool = False) -> Wanted[Tensor]:
         once = self.sources is None and not mirrored
@@ -40,17 +41,24 @@ class Board(ABC):
         )
 
     def add(self, scored: Entries) -> None:
-        self.parts.append(scored)
+        """Pairs in any order, perhaps not new. They are sorted in once they outnumber those on the board."""
+        scored = scored.take((scored.value >= self.floor.index_select(0, scored.x)) & (scored.value != 0))
+        self.offered.append(scored)
+        if self.sources is None or sum(len(part.x) for part in self.offered) > len(self.best.x):
+            self.settle()
 
-    @property
-    def best(self) -> Entries:
-        """In order once settled, and also if each list came whole and in order."""
-        self.parts = [Entries.join(self.parts)]
-        return self.parts[0]
+    def settle(self) -> None:
+        if any(len(part.x) for part in self.offered):
+            self.set_best(self.best_of(Entries.join([self.best, *self.offered])))
+        self.offered = []
 
     @abstractmethod
-    def settle(self) -> None:
-        """Keep the best of all that was added, and raise the floors."""
+    def best_of(self, found: Entries) -> Entries:
+        """The lists, in order."""
+
+    @abstractmethod
+    def set_best(self, best: Entries) -> None:
+        """Take these lists, and raise the floors to their ends."""
 
     @abstractmethod
     def list_of(self, x: Tensor) -> Tensor:
@@ -85,20 +93,22 @@ class BestOverall(Board):
     def emptied(self) -> Board:
         return BestOverall(self.graph, self.known, self.target, self.top)
 
-    def settle(self) -> None:
-        found, rank = self.best, self.graph.name_rank
+    def best_of(self, found: Entries) -> Entries:
+        rank = self.graph.name_rank
         if len(found.x) > 4 * self.top:  # a pair comes at most thrice: from before, and from each end
             found = found.take(found.value >= found.value.topk(3 * self.top, sorted=False).values.min())
         x, y = found.x, found.y
         turn = self.target[x] & (~self.target[y] | (rank[x] > rank[y]))
         x, y = torch.where(turn, y, x), torch.where(turn, x, y)
         found = Entries(x, y, found.value).take(first_of_each(rank[x] * self.graph.num_nodes + rank[y]))
-        found = found.take(found.value.argsort(descending=True, stable=True)[: self.top])
-        self.parts = [found]
-        if len(found.x) == self.top:
+        return found.take(found.value.argsort(descending=True, stable=True)[: self.top])
+
+    def set_best(self, best: Entries) -> None:
+        self.best, rank = best, self.graph.name_rank
+        if len(best.x) == self.top:
             # To win a tie, one end's name must not come after the last source's.
-            last_source = rank[found.x[-1:]]
-            self.floor = found.value[-1:].repeat(self.graph.num_nodes)
+            last_source = rank[best.x[-1:]]
+            self.floor = best.value[-1:].repeat(self.graph.num_nodes)
             self.floor_name = torch.where(rank <= last_source, self.graph.num_nodes, last_source + 1)
 
 
@@ -123,12 +133,11 @@ class BestPerNode(Board):
     def emptied(self) -> Board:
         return BestPerNode(self.graph, self.known, self.target, self.top, self.rows)
 
-    def settle(self) -> None:
-        found = self.best
-        found = found.take(self.place[found.x] >= 0)
-        found = found.take(first_of_each(self.place[found.x] * self.graph.num_nodes + found.y))
-        found = ops.select(found, self.wanted(self.top)._replace(floor=self.no_floor))
-        self.parts = [found]
-        last = last_of_full_rows(found, self.top)
+    def best_of(self, found: Entries) -> Entries:
+        found = found.take(first_of_each(self.list_of(found.x) * self.graph.num_nodes + found.y))
+        return ops.select(found, self.wanted(self.top)._replace(floor=self.no_floor))
+
+    def set_best(self, best: Entries) -> None:
+        self.best, last = best, last_of_full_rows(best, self.top)
         self.floor = self.no_floor.index_put((last.x,), last.value)
         self.floor_name[last.x] = self.graph.name_rank[last.y]

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from tplink.ranking.boards import Board, first_of_each
-from tplink.ranking.search import search
+from tplink.ranking.search import Search
 from tplink.scans import DegreeScan
 from tplink_kernels.arrays import Entries
 
@@ -18,7 +18,7 @@ def filled(board: Board, workspace: int) -> Entries:
     listed = board.best
     if not board.short_lists(listed):
         return listed
-    spare = search(DegreeScan(board.graph, _by_degree), None, board.emptied(), workspace)
+    spare = Search(DegreeScan(board.graph, _by_degree), board.emptied(), workspace).run()
     both = Entries.join([listed, spare._replace(value=torch.zeros_like(spare.value))])
     both = both.take(first_of_each(both.x * board.graph.num_nodes + both.y).sort().values)
     list_number, order = board.list_of(both.x).sort(stable=True)

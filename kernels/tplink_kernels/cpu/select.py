@@ -120,6 +120,10 @@ def harvest(wanted: Wanted[Array], x: int, floor: float, row: Row, used: int, ro
         if total < bar or total == 0:
             continue
         y = signed(row.touched[i])
+        if wanted.mirrored:
+            least = min(wanted.floor[x], wanted.floor[row.touched[i]])
+            if total < least - abs(least) * ROUNDING:
+                continue
         if total != last_sum:  # ties come in runs
             last_sum, value = total, round_score(total)
         full = size == wanted.keep > 0

@@ -68,11 +68,14 @@ def _three_step_rows(
         squares, pushes = 0.0, 0
         for i in range(count):
             squares += values[i] * values[i]
-            pushes += degree(graph, reached[i])
         floor = lowest_floor if wanted.mirrored else wanted.floor[x]
         stop = last_column = column_stop(wanted, x)
         if floor > 0 and not both_halves:
             stop = _first_below(graph, floor * floor / squares * (1 - PRUNING_MARGIN), stop)
+        if stop == 0:
+            continue
+        for i in range(count):
+            pushes += degree(graph, reached[i])
         pushes = int(pushes * (graph.starts[stop] / len(graph.neighbours)))
         used = signed(0)
         if pulls_below[stop] < pushes + PUSH_STEPS * count and not both_halves:
