@@ -121,6 +121,7 @@ def test_compression(load, suffix, pack):
         ("a,b;c\nd,e;f\n", "could be split at ',' or at ';'"),
         ("sp|P1|A sp|P2|B\nsp|P1|A sp|P3|C\n", "could be split at"),
         ("#cats\tpets\npets\tdogs\n", "line 1.*comment or data"),
+        ("#N/A\t6\n1\t2\n", "line 1.*comment or data"),
         ("a b\nZoë c\n".encode("cp1252"), "line 2: not utf-8 text.*--encoding"),
         ("a b\n".encode("utf-16-le"), "not utf-8 text"),
         ("%%MatrixMarket matrix coordinate pattern general\n3 3 1\n1 2\n", "not a plain edge list"),
@@ -153,6 +154,11 @@ def test_a_doubtful_first_row_is_mentioned(load, caplog):
     assert not caplog.text
     load("regulator regulated\na b\nb c\n")
     assert "line 1: 'regulator regulated' was read as a link" in caplog.text
+
+
+def test_a_number_spelled_two_ways_is_mentioned(load, caplog):
+    assert load("1,2.0\n2,3.0\n").num_nodes == 4
+    assert "2.0 and 2 were read as two nodes" in caplog.text
 
 
 NAME = st.text("ab1 ,;|\t\"'#%=é", min_size=1, max_size=5).map(lambda name: f"n{name}.")

@@ -25,7 +25,9 @@ def _run(args: Namespace) -> None:
     if args.output:
         write_file(table, args.output)
     elif sys.stdout.isatty():
-        sys.stdout.writelines(table_lines(table))
+        sys.stdout.buffer.writelines(
+            line.encode(sys.stdout.encoding, "backslashreplace") for line in table_lines(table)
+        )
     else:
         write_delimited(table, sys.stdout.buffer)
     sys.stdout.flush()

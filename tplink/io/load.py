@@ -38,8 +38,8 @@ def load(
         file, 2, Layout(sep, header, comments, encoding), memory if place.type == "cpu" else None
     )
     pa.default_memory_pool().release_unused()
-    if table.doubt:
-        log.warning("%s", table.doubt)
+    for doubt in table.doubts:
+        log.warning("%s", doubt)
     graph = Graph(table.names, device=place, memory=memory)
     size = f"{counted(graph.num_nodes, 'node')} and {counted(graph.num_edges, 'link')}"
     log.info(

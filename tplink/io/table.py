@@ -39,7 +39,7 @@ class Table:
     label: str
     names: pd.DataFrame  # a row for each row of data
     notes: list[str]  # what was skipped or ignored
-    doubt: str | None  # a guess that the user should hear of
+    doubts: list[str]  # guesses that the user should hear of
 
 
 def _starts_comment(lines: Lines) -> np.ndarray:
@@ -48,12 +48,14 @@ def _starts_comment(lines: Lines) -> np.ndarray:
 
 
 def _check_comments(comments: Lines, sep: str, width: int, fields: int, columns: list[pa.Array]) -> None:
-    """Among text names, `#a b` may be a row as well as a comment."""
-    if all(pa.types.is_integer(column.type) for column in columns):
-        return
+    """Among text names, `#a b` may be a row as well as a comment; so may a spreadsheet's `#N/A 5` anywhere."""
+    suspect = r"#(N/A|[A-Z/0]+[!?])" if pa.types.is_integer(columns[0].type) else r"\s*[#%]\w"
     for row, line in enumerate(comments.text.to_pylist()):
-        cells = fields_of(line, sep)
-        if re.match(r"\s*[#%]\w", line) and len(cells) == fields and not has_column_names(cells, width):
+        if (
+            re.match(suspect, line)
+            and len(cells := fields_of(line, sep)) == fields
+            and not has_column_names(cells, width)
+        ):
             raise comments.error(
                 row, "may be a comment or data; say which with --comments or --no-comments (comments=)"
             )
@@ -106,6 +108,16 @@ def _names(lines: Lines, rows: pa.Array, wanted: list[int], expected: int | None
     return columns
 
 
+def _same_number_twice(columns: list[pa.Array]) -> str | None:
+    """A table that went through floats may spell one node both 7 and 7.0."""
+    if pa.types.is_integer(columns[0].type):
+        return None
+    names = pa.chunked_array(columns).unique()
+    floats = names.filter(pc.match_substring_regex(names, r"^-?\d+\.0$"))
+    twins = floats.filter(pc.is_in(pc.utf8_slice_codeunits(floats, 0, -2), names))
+    return twins[0].as_py() if len(twins) else None
+
+
 def _content(file: File, layout: Layout, memory: Memory) -> tuple[Lines, Lines]:
     """The lines that hold something, and apart from them the comments."""
     if OTHER_FORMATS.search(str(file)):
@@ -145,7 +157,7 @@ def read_table(
     header = None if layout.header is False else find_header(top, width, is_node)
     if layout.header and header is None:
         header = 0
-    notes, doubt, wanted = [], None, list(range(width))
+    notes, doubts, wanted = [], [], list(range(width))
     if header is not None:
         wanted = name_columns(top[header], width)
         notes += [f"skipped {counted(header, 'title row')}"] * (header > 0)
@@ -159,10 +171,18 @@ def read_table(
         if not all(map(NUMBER.fullmatch, top[0][:width] + top[1][:width])) and not any(
             is_node(name, 0) for name in top[0][:width]
         ):
-            doubt = str(lines.error(0, "was read as a link; if it is a header, pass --header (header=True)"))
+            doubts.append(
+                str(lines.error(0, "was read as a link; if it is a header, pass --header (header=True)"))
+            )
     columns = _names(lines, rows, wanted, None if header is None else len(top[header]))
     if layout.comments is None:
         _check_comments(comments, sep, width, len(top[-1]), columns)
+    if twin := _same_number_twice(columns):
+        doubts.append(
+            f"{lines.label}: {twin} and {twin[:-2]} were read as two nodes; if they are one, write them alike"
+        )
+    if len(comments):
+        notes.append(f"skipped {counted(len(comments), 'comment')}")
     if any(top[-1][width:]):
         notes.append(f"used only column {' and '.join(str(i + 1) for i in wanted)}")
-    return Table(lines.label, _frame(columns), notes, doubt)
+    return Table(lines.label, _frame(columns), notes, doubts)

@@ -1,0 +1,173 @@
+"""Run the tests on CUDA, compare CUDA with the CPU on a large graph, time both and plain torch, and report.
+
+Each step runs in a process of its own under a deadline, so a crash or a hang costs one line of the report.
+"""
+
+import argparse
+import multiprocessing
+import subprocess
+import sys
+import time
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from benchmarks.plain import Plain
+from benchmarks.tools import Tplink
+from benchmarks.verify import assert_same
+from benchmarks.workload import add_data_option, locate, make_workload, markdown, processor
+
+ROOT = Path(__file__).parents[2]
+TOTAL_SECONDS, TEST_SECONDS, JOB_SECONDS = 450, 170, 60
+KINDS = ["score", "predict", "recommend"]
+HEADLINE = [
+    f"{kind} {index}" for kind in KINDS for index in ["ra", "pic" if kind == "score" else "pic:beta=0.4"]
+]
+OTHERS = [f"{kind} {index}" for kind in KINDS for index in ["cn", "jaccard", "pa", "l3", "lp", "car"]]
+COLUMNS = [
+    "job",
+    "agrees with the CPU",
+    "first call s",
+    "steady s",
+    "peak MB",
+    "our CPU s",
+    "torch.sparse s",
+    "its ratio",
+]
+
+
+def timed(call, device):
+    synchronize = torch.cuda.synchronize if device == "cuda" else lambda: None
+    synchronize()
+    start = time.perf_counter()
+    result = call()
+    synchronize()
+    return result.cpu() if isinstance(result, torch.Tensor) else result, time.perf_counter() - start
+
+
+def prepare(work, device):
+    """Runs in the worker, and keeps the tools there."""
+    global ours, on_cpu, pairs
+    ours, on_cpu = (Tplink(work, torch.get_num_threads(), place) for place in (device, "cpu"))
+    pairs = torch.from_numpy(np.ascontiguousarray(work.pairs.T)).to(device)
+
+
+def bound_call(tool, job, place):
+    kind, index = job.split()
+    return partial(getattr(tool, kind), index, *[pairs.to(place)] * (kind == "score"))
+
+
+def check_ours(job):
+    global result
+    device = ours.device
+    if device == "cuda":
+        torch.cuda.reset_peak_memory_stats()
+    result, first = timed(bound_call(ours, job, device), device)
+    peak = torch.cuda.max_memory_allocated() // 2**20 if device == "cuda" else "-"
+    expected, cpu_seconds = timed(bound_call(on_cpu, job, "cpu"), "cpu")
+    assert_same(result, expected)
+    if isinstance(result, tuple):  # the last digit may differ, and with it a rare tie
+        assert np.mean((result[0] == expected[0]) & (result[1] == expected[1])) > 0.999, (
+            "other pairs are listed"
+        )
+    again, steady = timed(bound_call(ours, job, device), device)
+    assert np.array_equal(again, result), "two runs differ: a race"
+    if cpu_seconds < 5:  # the first may have compiled
+        cpu_seconds = timed(bound_call(on_cpu, job, "cpu"), "cpu")[1]
+    return first, steady, peak, cpu_seconds
+
+
+def check_plain(job):
+    plain = bound_call(Plain(ours.graph), job, ours.device)
+    theirs, seconds = timed(plain, ours.device)
+    assert_same(theirs, result)
+    return timed(plain, ours.device)[1] if seconds < 2 else seconds
+
+
+def run_tests(small):
+    selection = ["tests/test_cases.py", "-m", "not triton"] if small else ["-k", "not cpu", "--maxfail=10"]
+    command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", *selection]
+    try:
+        done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=TEST_SECONDS)
+    except subprocess.TimeoutExpired as late:
+        return False, f"{(late.stdout or b'').decode()[-6000:]}\nstopped after {TEST_SECONDS} s"
+    return done.returncode == 0, (done.stdout + done.stderr)[-6000:].strip()
+
+
+def run_jobs(work, device, deadline):
+    """A row for each job, and whether it went well."""
+    worker = None
+    for job in HEADLINE + OTHERS:
+        row, right = [f"`{job}`"], False
+        try:
+            if (left := deadline - time.monotonic()) < 10:
+                raise multiprocessing.TimeoutError
+            worker = worker or multiprocessing.get_context("spawn").Pool(1, prepare, (work, device))
+            first, steady, peak, cpu_seconds = worker.apply_async(check_ours, (job,)).get(
+                min(left, JOB_SECONDS)
+            )
+            row, right = [*row, "yes", f"{first:.3f}", f"{steady:.4f}", peak, f"{cpu_seconds:.3f}"], True
+            if job in HEADLINE:
+                seconds = worker.apply_async(check_plain, (job,)).get(
+                    min(deadline - time.monotonic(), JOB_SECONDS / 2)
+                )
+                row += [f"{seconds:.3f}", f"{seconds / steady:.1f}"]
+        except Exception as error:
+            late = isinstance(error, multiprocessing.TimeoutError)
+            row.append("out of time" if late else "FAILED: " + " ".join(repr(error).split())[:300])
+            right = right and not isinstance(error, AssertionError)
+            if worker:
+                worker.terminate()  # a CUDA error spoils its process
+            worker = None
+        print(*row, sep="  ", file=sys.stderr)
+        yield row + ["-"] * (len(COLUMNS) - len(row)), right
+    if worker:
+        worker.terminate()
+
+
+def main():
+    deadline = time.monotonic() + TOTAL_SECONDS
+    parser = argparse.ArgumentParser(prog="scripts/gpu-check", description=__doc__)
+    parser.add_argument(
+        "--small", action="store_true", help="try this script out on the CPU, with a small graph"
+    )
+    parser.add_argument("--graph", help="default: biogrid if the data has it, else a generated million links")
+    parser.add_argument("--skip-tests", action="store_true")
+    parser.add_argument("--report", type=Path, default=Path("reports/gpu-check.md"))
+    add_data_option(parser)
+    args = parser.parse_args()
+    if not args.small and not torch.cuda.is_available():
+        parser.error("torch finds no GPU; --small tries the script on the CPU")
+    device, generated = (
+        "cpu" if args.small else "cuda",
+        f"example:scalefree:nodes={1000 if args.small else 75000}:links=15",
+    )
+    graph = args.graph or ("biogrid" if locate("biogrid", args.data) and not args.small else generated)
+    if not locate(graph, args.data):
+        parser.error(f"{graph} is not in {args.data}")
+    tests_pass, test_output = (True, "skipped") if args.skip_tests else run_tests(args.small)
+    work = make_workload(locate(graph, args.data), 10_000 if args.small else 1_000_000)
+    rows, right = zip(*run_jobs(work, device, deadline))
+    passed = tests_pass and all(right)
+    hardware = (
+        "No GPU: a trial of the script"
+        if args.small
+        else f"{torch.cuda.get_device_name()}, Triton {version('triton')}"
+    )
+    sections = [
+        f"# GPU check: {'passed' if passed else 'FAILED'}",
+        f"{hardware}; torch {torch.__version__}; {processor()}, {torch.get_num_threads()} threads.",
+        f"## Tests\n\n```\n{test_output}\n```",
+        f"## {graph}: {len(work.edges):,} links, {len(work.pairs):,} pairs\n\n{markdown(COLUMNS, rows)}\n",
+    ]
+    args.report.parent.mkdir(parents=True, exist_ok=True)
+    args.report.write_text("\n\n".join(sections))
+    print("\n\n".join(sections))
+    sys.exit(not passed)
+
+
+if __name__ == "__main__":
+    main()
