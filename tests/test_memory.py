@@ -14,6 +14,13 @@ CPU = torch.device("cpu")
 G = 2**30
 
 
+@pytest.fixture(autouse=True)
+def fresh_limits():
+    memory.imposed_limits.cache_clear()
+    yield
+    memory.imposed_limits.cache_clear()
+
+
 @pytest.mark.parametrize(
     ("text", "size"), [("4G", 4 * G), ("1.5 GiB", 1.5 * G), ("512mb", G / 2), (1000, 1000)]
 )

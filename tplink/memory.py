@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -39,7 +40,7 @@ def size_text(size: float) -> str:
     return f"{size / 2**30:,.1f}G" if size >= 2**30 else f"{size / MEGABYTE:.0f}M"
 
 
-def _imposed_limits() -> Iterator[int]:
+def _limits() -> Iterator[int]:
     """The limits of the Slurm job, and of this process's control groups (v2 and v1) and their parents."""
     if per_node := int(os.environ.get("SLURM_MEM_PER_NODE") or 0):
         yield per_node * MEGABYTE
@@ -54,6 +55,11 @@ def _imposed_limits() -> Iterator[int]:
                 yield int(text)
 
 
+@cache
+def imposed_limits() -> list[int]:
+    return list(_limits())
+
+
 def budget(device: torch.device, memory: Memory) -> tuple[int, int]:
     """The bytes that the process holds on the device, and the most that it may hold."""
     if device.type == "cuda":
@@ -61,7 +67,7 @@ def budget(device: torch.device, memory: Memory) -> tuple[int, int]:
         possible = torch.cuda.memory_reserved(device) + torch.cuda.mem_get_info(device)[0]
     else:
         used = psutil.Process().memory_info().rss
-        possible = min([used + psutil.virtual_memory().available, *_imposed_limits()])
+        possible = min([used + psutil.virtual_memory().available, *imposed_limits()])
     default = used + int(SHARE_OF_FREE * (possible - used))
     return used, default if memory is None else min(parse_size(memory), possible)
 

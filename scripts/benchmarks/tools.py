@@ -61,7 +61,7 @@ class Tplink(Tool):
 
 class GraphBlas(Tool):
     modules = ("graphblas.core.matrix", "graphblas.semiring", "scipy.sparse")
-    BLOCK_WEDGES = 2e7  # the fastest of 5e6, 2e7 and 8e7
+    BLOCK_WEDGES = 1e6  # the best overall from 5e5 to 2e7
 
     def __init__(self, work, threads):
         import graphblas
@@ -93,11 +93,14 @@ class GraphBlas(Tool):
         for first, last in zip([0, *cuts], [*cuts, self.n]):
             rows = a[first:last, :].new()
             capacity = gb.semiring.plus_pair[float](rows @ a).new()
-            capacity(gb.binary.truediv) << gb.semiring.max_second(rows @ by_degree).new()
+            widest = gb.semiring.max_second(rows @ by_degree).new()
+            capacity(gb.binary.truediv) << widest
             capacity(gb.binary.plus) << rows
             capacity << capacity.apply(gb.binary.pow, right=beta)
             capacity << capacity.select("offdiag", int(first))
             blocks.append([gb.semiring.plus_first(capacity @ a.T).new(mask=mask[first:last, :].new().S)])
+            capacity.clear()  # reference cycles would keep them
+            widest.clear()
         return gb.ss.concat(blocks)
 
     def score(self, index, pairs):

@@ -1,12 +1,11 @@
 """How kernels are compiled, fed and spread over threads."""
 
 import zlib
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from itertools import pairwise
 from pathlib import Path
-from threading import get_ident
 from typing import Any, TypeVar, cast
 
 import numba
@@ -58,6 +57,13 @@ def host(value: Any) -> Any:
     return value
 
 
+def _next(waiting: deque[tuple[int, int]]) -> tuple[int, int] | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None
+
+
 def in_parallel(
     task: Callable[[int, int, Scratch], Result], steps_before: Array, new_scratch: Callable[[], Scratch]
 ) -> list[Result]:
@@ -70,13 +76,24 @@ def in_parallel(
         return [task(0, items, new_scratch())]
     tasks = max(min(threads * TASKS_PER_THREAD, 2 * steps // SERIAL_STEPS), steps // TASK_STEPS)
     cuts = np.searchsorted(steps_before, np.arange(1, tasks) * (steps // tasks))
-    ranges = pairwise(sorted({0, *cuts.tolist(), items}))
-    scratch_of = cache(lambda thread: new_scratch())
-    pool = ThreadPoolExecutor(threads)
-    try:
-        return list(pool.map(lambda bounds: task(bounds[0], bounds[1], scratch_of(get_ident())), ranges))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    waiting = deque(pairwise(sorted({0, *cuts.tolist(), items})))
+    results: dict[int, Result] = {}
+
+    def work() -> None:
+        scratch = new_scratch()
+        try:
+            while bounds := _next(waiting):
+                results[bounds[0]] = task(bounds[0], bounds[1], scratch)
+        finally:
+            waiting.clear()  # after an error or Ctrl-C, the other threads stop too
+
+    # The caller works as well: it has a core already, while a new thread may have to wait for one.
+    with ThreadPoolExecutor(threads) as pool:
+        helpers = [pool.submit(work) for _ in range(min(threads, len(waiting)) - 1)]
+        work()
+    for helper in helpers:
+        helper.result()
+    return [results[first] for first in sorted(results)]
 
 
 def running_total(steps: Array) -> Array:
