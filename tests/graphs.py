@@ -14,7 +14,7 @@ def shuffled(graph, isolated=0):
 
 
 def mixed():
-    """A clustered part, a star, a clique, a lone link and isolated nodes: many ties, and every special case."""
+    """A clustered part, a star, a clique, a lone link and isolated nodes: ties and special cases."""
     parts = [
         nx.powerlaw_cluster_graph(16, 3, 0.6, seed=1),
         nx.star_graph(4),

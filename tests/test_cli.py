@@ -22,7 +22,7 @@ ENVIRONMENT = {**os.environ, "PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT 
 
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
-    """Runs a command in a folder that holds graph.tsv and the given files; returns status, output and notes."""
+    """Runs a command in a folder with graph.tsv and the given files; returns status, output and notes."""
     monkeypatch.chdir(tmp_path)
     Path("graph.tsv").write_text("".join(f"{x}\t{y}\n" for x, y in WORKED))
 

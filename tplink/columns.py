@@ -84,8 +84,8 @@ def pair_columns(pairs: Any, what: str) -> tuple[Column, Column]:
         for number, row in enumerate(rows):
             if isinstance(row, str | bytes) or not hasattr(row, "__len__") or len(row) != 2:
                 raise TplinkError(
-                    f"{what} must have one pair in each row, as in [(a, b), (c, d)]; row {number} is {quote(row)}."
-                    " Turn two lists of names with zip(sources, targets)"
+                    f"{what} must have one pair in each row, as in [(a, b), (c, d)];"
+                    f" row {number} is {quote(row)}. Turn two lists of names with zip(sources, targets)"
                 )
         ends = [a for a, _ in rows], [b for _, b in rows]
     return as_column(ends[0], what), as_column(ends[1], what)
@@ -93,12 +93,10 @@ def pair_columns(pairs: Any, what: str) -> tuple[Column, Column]:
 
 def node_column(nodes: Any, what: str) -> Column:
     """A collection of node names, or a single one."""
-    if isinstance(nodes, str | int | np.integer):
+    if isinstance(nodes, str | int | np.integer) or (isinstance(nodes, Tensor) and not nodes.ndim):
         nodes = [nodes]
     if not isinstance(nodes, Tensor | np.ndarray | pd.Index | pd.Series | pd.DataFrame):
         nodes = _listed(nodes, what)
-    elif nodes.ndim > 1:
+    elif nodes.ndim != 1:
         raise TplinkError(f"{what} must be a flat list of node names, not of shape {list(nodes.shape)}")
-    elif nodes.ndim == 0:
-        nodes = nodes.reshape(1)  # type: ignore[operator]
     return as_column(nodes, what)

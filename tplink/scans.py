@@ -216,6 +216,6 @@ class BothWaysScan(RelayScan):
         return twice.minimum(twice / 2 + graph.sum_over_neighbours(largest))
 
     def _whole_rows_are_cheaper(self, sources: Tensor) -> bool:
-        """Half rows take two passes over the sources and one over every other node. The factors are measured."""
+        """Half rows take two passes over the sources and one over every other node. Factors are measured."""
         halves = 2 * self.steps[sources].double().sum() + 8 * self.graph.wedges.double().sum()
         return bool(2.5 * self.graph.walks[sources].double().sum() <= halves)

@@ -48,7 +48,7 @@ def _starts_comment(lines: Lines) -> np.ndarray:
 
 
 def _check_comments(comments: Lines, sep: str, width: int, fields: int, columns: list[pa.Array]) -> None:
-    """Among text names, `#a b` may be a row as well as a comment; so may a spreadsheet's `#N/A 5` anywhere."""
+    """Among text names, `#a b` may be a row as well as a comment; so may a spreadsheet's `#N/A 5`."""
     suspect = r"#(N/A|[A-Z/0]+[!?])" if pa.types.is_integer(columns[0].type) else r"\s*[#%]\w"
     for row, line in enumerate(comments.text.to_pylist()):
         if (
@@ -168,12 +168,10 @@ def read_table(
             )
         lines, rows = lines[header + 1 :], rows[header + 1 :]
     elif layout.header is None and not known and len(lines) > 1:
-        if not all(map(NUMBER.fullmatch, top[0][:width] + top[1][:width])) and not any(
-            is_node(name, 0) for name in top[0][:width]
-        ):
-            doubts.append(
-                str(lines.error(0, "was read as a link; if it is a header, pass --header (header=True)"))
-            )
+        numbered = all(map(NUMBER.fullmatch, top[0][:width] + top[1][:width]))
+        if not numbered and not any(is_node(name, 0) for name in top[0][:width]):
+            doubt = lines.error(0, "was read as a link; if it is a header, pass --header (header=True)")
+            doubts.append(str(doubt))
     columns = _names(lines, rows, wanted, None if header is None else len(top[header]))
     if layout.comments is None:
         _check_comments(comments, sep, width, len(top[-1]), columns)

@@ -1,7 +1,7 @@
 """The wanted entries of a row, chosen while the row is still in a scratch array.
 
-Most entries fail one comparison with the weakest that is kept. Only the others are rounded and meet the
-heap, which lives in the output itself.
+Most entries fail one comparison with the weakest that is kept. Only the others meet the heap,
+which lives in the output itself.
 """
 
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from torch import Tensor
 from tplink_kernels.arrays import DIGITS, Array, Csr, Entries, Wanted
 from tplink_kernels.cpu.elementwise import round_score
 from tplink_kernels.cpu.lists import links, locate, places
-from tplink_kernels.cpu.runtime import host, in_parallel, kernel, running_total, signed, unsigned
+from tplink_kernels.cpu.runtime import host, in_parallel, kernel, node_id, running_total, signed, unsigned
 
 ROUNDING = 10.0 ** (1 - DIGITS)  # no value rises by this share when it is rounded
 
@@ -68,86 +68,91 @@ def spread(graph: Csr[Array], nodes: Array, values: Array, stop: int, steps: int
 
 
 @kernel
+def _ties(value: float, other: float) -> bool:
+    """Rounding is slow, and matters only between values that are very close."""
+    close = abs(value - other) <= ROUNDING * abs(value)
+    return close and (value == other or round_score(value) == round_score(other))
+
+
+@kernel
 def _beats(wanted: Wanted[Array], x: int, y: int, value: float) -> bool:
-    floor = wanted.floor[x]
-    return wanted.target[y] and (
-        value > floor or (value == floor and wanted.name_rank[y] < wanted.floor_name[x])
+    if not wanted.target[y]:
+        return False
+    return (
+        wanted.name_rank[y] < wanted.floor_name[x]
+        if _ties(value, wanted.floor[x])
+        else value > wanted.floor[x]
     )
 
 
 @kernel
-def _worse(name_rank: Array, value: float, y: int, other_value: float, other_y: int) -> bool:
-    return value < other_value or (value == other_value and name_rank[y] > name_rank[other_y])
+def _worse(value: float, rank: int, other_value: float, other_rank: int) -> bool:
+    return rank > other_rank if _ties(value, other_value) else value < other_value
 
 
 @kernel
-def _sink(name_rank: Array, row: Row, root: int, size: int, slot: int, y: int, value: float) -> None:
+def _sink(keys: Array, values: Array, size: int, slot: int, key: int, value: float) -> None:
     """Put an entry at `slot` of the heap, or below; the worst entry is at the root."""
-    ys, values = row.y, row.value
     while 2 * slot + 1 < size:
-        child = root + 2 * slot + 1
+        child = unsigned(2 * slot + 1)
         if 2 * slot + 2 < size:
-            child += _worse(name_rank, values[child + 1], ys[child + 1], values[child], ys[child])
-        if not _worse(name_rank, values[child], ys[child], value, y):
+            right = unsigned(2 * slot + 2)
+            child = right if _worse(values[right], keys[right], values[child], keys[child]) else child
+        if not _worse(values[child], keys[child], value, key):
             break
-        ys[root + slot], values[root + slot] = ys[child], values[child]
-        slot = child - root
-    ys[root + slot], values[root + slot] = y, value
+        keys[unsigned(slot)], values[unsigned(slot)] = keys[child], values[child]
+        slot = signed(child)
+    keys[unsigned(slot)], values[unsigned(slot)] = key, value
 
 
 @kernel
-def _heapify(name_rank: Array, row: Row, root: int, size: int) -> None:
+def _heapify(keys: Array, values: Array, size: int) -> None:
     for slot in range(size // 2 - 1, -1, -1):
-        _sink(name_rank, row, root, size, slot, row.y[root + slot], row.value[root + slot])
+        _sink(keys, values, size, slot, keys[slot], values[slot])
 
 
 @kernel
-def harvest(wanted: Wanted[Array], x: int, floor: float, row: Row, used: int, root: int) -> int:
-    """Move the wanted entries of row x to the output at `root`, clear the row, and return the new end.
+def harvest(wanted: Wanted[Array], x: int, floor: float, row: Row, used: int, start: int) -> int:
+    """Move the wanted entries of row x to the output at `start`, clear the row, and return the new end.
 
-    Nothing below `floor` is wanted.
+    Nothing below `floor` is wanted. Until the end, an entry's key is [name rank : 32 bits | y : 32 bits].
     """
-    sums, name_rank = row.sums, wanted.name_rank
+    sums, keys, values, root = row.sums, row.y[start:], row.value[start:], signed(0)
     sums[x] = 0
     for place in links(wanted.known, x):
         sums[wanted.known.neighbours[place]] = 0
-    top = signed(0)
     size, bar = 0, floor - abs(floor) * ROUNDING
-    last_sum = value = 0.0
     for i in range(used):
-        total = sums[row.touched[i]]
-        sums[row.touched[i]] = 0
-        if total < bar or total == 0:
+        y = row.touched[i]
+        value, sums[y] = sums[y], 0
+        if value < bar or value == 0:
             continue
-        y = signed(row.touched[i])
-        if wanted.mirrored:
-            least = min(wanted.floor[x], wanted.floor[row.touched[i]])
-            if total < least - abs(least) * ROUNDING:
-                continue
-        if total != last_sum:  # ties come in runs
-            last_sum, value = total, round_score(total)
-        full = size == wanted.keep > 0
-        if full and not _worse(name_rank, row.value[root], row.y[root], value, y):
+        key, full = wanted.name_rank[y] << 32 | y, size == wanted.keep > 0
+        if full and not _worse(values[0], keys[0], value, key):
             continue
-        if not (_beats(wanted, x, y, value) or (wanted.mirrored and _beats(wanted, y, x, value))):
+        if not (
+            _beats(wanted, x, signed(y), value) or (wanted.mirrored and _beats(wanted, signed(y), x, value))
+        ):
             continue
         if full:
-            _sink(name_rank, row, root, size, top, y, value)
+            _sink(keys, values, size, root, key, value)
         else:
-            row.x[root + size], row.y[root + size], row.value[root + size] = x, y, value
+            keys[size], values[size] = key, value
             size += 1
             if size != wanted.keep:
                 continue
-            _heapify(name_rank, row, root, size)
-        bar = row.value[root] - abs(row.value[root]) * ROUNDING
+            _heapify(keys, values, size)
+        bar = values[0] - abs(values[0]) * ROUNDING
     if wanted.keep:
         if size < wanted.keep:
-            _heapify(name_rank, row, root, size)
+            _heapify(keys, values, size)
         for last in range(size - 1, 0, -1):
-            y, value = row.y[root + last], row.value[root + last]
-            row.y[root + last], row.value[root + last] = row.y[root], row.value[root]
-            _sink(name_rank, row, root, last, top, y, value)
-    return root + size
+            key, value = keys[last], values[last]
+            keys[last], values[last] = keys[0], values[0]
+            _sink(keys, values, last, root, key, value)
+    for i in range(size):
+        row.x[start + i], keys[i], values[i] = x, node_id(keys[i]), round_score(values[i])
+    return start + size
 
 
 def collect(
