@@ -1,0 +1,32 @@
+"""The Python examples in the manual and in docstrings run."""
+
+import doctest
+import re
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+from tplink.indices import registry
+
+ROOT = Path(__file__).parent.parent
+PAGES = [
+    page
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    if "```python" in page.read_text("utf-8")
+]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_pages(page, monkeypatch):
+    monkeypatch.setattr(registry, "INDICES", dict(registry.INDICES))
+    names = {"__name__": __name__}
+    for block in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
+        exec(block, names)
+    assert names["g"].num_edges > 0
+
+
+@pytest.mark.parametrize("module", ["graph", "scoring", "ranking.api", "io.load"])
+def test_docstrings(module):
+    failed, attempted = doctest.testmod(import_module(f"tplink.{module}"))
+    assert attempted and not failed

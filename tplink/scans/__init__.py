@@ -1,0 +1,18 @@
+"""Ways to find the best pairs of some rows without scoring all pairs. Each index names its own."""
+
+from tplink.scans.all_pairs import DegreeScan, FullScan
+from tplink.scans.base import Scan
+from tplink.scans.three_step import BothWaysScan, RelayScan
+from tplink.scans.two_step import CommunityScan, NearbyScan, RatioScan, WeightScan
+
+__all__ = [
+    "BothWaysScan",
+    "CommunityScan",
+    "DegreeScan",
+    "FullScan",
+    "NearbyScan",
+    "RatioScan",
+    "RelayScan",
+    "Scan",
+    "WeightScan",
+]

@@ -1,0 +1,34 @@
+"""What a scan is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from tplink.pairs import Pairs
+from tplink.topology import Topology
+from tplink_kernels.arrays import Entries, Wanted
+
+Formula = Callable[[Pairs], Tensor]
+OfDegrees = Callable[[Tensor, Tensor], Tensor]
+
+
+class Scan(ABC):
+    """Values for the pairs of a row. Every pair that it leaves out scores 0, or is not wanted."""
+
+    graph: Topology
+    steps: Tensor  # [n], the work of each row, and a bound on its entries; 0 for a row that has none
+    exact = True  # the values are the scores; otherwise they are upper bounds
+    one_sided = False  # a pair's bound holds in at least one of its two rows, not in both
+
+    @abstractmethod
+    def rows(self, rows: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries: ...
+
+    def held(self, rows: Tensor, wanted: Wanted[Tensor]) -> Tensor:
+        """The most entries of each row that are in memory at once."""
+        return self.steps[rows].clamp(max=wanted.keep)
+
+    def ceilings(self) -> Tensor:
+        """A cheap bound on the values of each row, [n]."""
+        return torch.full_like(self.graph.degree, torch.inf)

@@ -1,0 +1,73 @@
+"""Scans of the pairs that are up to three steps apart."""
+
+import torch
+from torch import Tensor
+
+from tplink import ops
+from tplink.scans.base import Scan
+from tplink.topology import Topology
+from tplink_kernels.arrays import Entries, Relay, Wanted
+
+
+class RelayScan(Scan):
+    """For F·A, where that is symmetric.
+
+    A row adds its terms in another order than `Pairs.three_step`, so it gives a bound that is a hair above.
+    """
+
+    exact = False
+
+    def __init__(self, graph: Topology, relay: Relay[Tensor]) -> None:
+        self.graph, self.relay, self.both_halves = graph, relay, False
+        self.steps = graph.walks.clamp(max=len(graph.csr.neighbours))
+        self.scale = 1 + (4 * graph.max_degree + 16) * 2.0**-53
+
+    def ceilings(self) -> Tensor:
+        """An entry is at most Σ f(x, z), and that has a bound that needs no expansion."""
+        graph, relay = self.graph, self.relay
+        if len(relay.first):
+            return self.scale * graph.sum_over_neighbours(
+                relay.first * graph.sum_over_neighbours(relay.second)
+            )
+        # Share each f among its paths; their hub is at least as large as the middle node of each.
+        k, paths = graph.degree.long(), torch.arange(len(relay.by_count), device=graph.device).clamp(min=1)
+        per_path = (relay.by_count / paths).cummax(0).values
+        from_hubs = relay.by_hub_degree.flip(0).cummax(0).values.flip(0)
+        sent = per_path[k] * graph.sum_over_neighbours(k * from_hubs[k]) + graph.sum_by_node(relay.on_links)
+        return self.scale * sent
+
+    def rows(self, rows: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries:
+        return ops.three_step_rows(
+            self.graph, rows, self.relay, self.scale, self.both_halves, wanted, workspace
+        )
+
+
+class BothWaysScan(RelayScan):
+    """For F·A + A·F with F counted and symmetric. A row's first half is cheap, its second dear.
+
+    For a few rows, or where paths seldom share their ends, it pays that cost. Otherwise it uses that a sum
+    is at most twice its larger half: twice the first half is a bound in one of the pair's two rows.
+    """
+
+    def __init__(self, graph: Topology, relay: Relay[Tensor], sources: Tensor | None) -> None:
+        super().__init__(graph, relay)
+        if sources is not None and self._whole_rows_are_cheaper(sources):
+            self.both_halves, self.steps = True, graph.walks
+        else:
+            self.one_sided, self.scale = True, 2 * self.scale
+
+    def ceilings(self) -> Tensor:
+        """The second half has a term for each neighbour, so it adds little to the row of a small node."""
+        graph, relay, twice = self.graph, self.relay, super().ceilings()
+        z, hub = graph.links()
+        # Paths from z through a hub run through that neighbour or a later one.
+        most_paths = graph.csr.starts.index_select(0, z + 1) - torch.arange(len(z), device=graph.device)
+        by_hub = relay.by_hub_degree[graph.degree.long()].index_select(0, hub)
+        terms = relay.by_count.cummax(0).values.index_select(0, most_paths) * by_hub
+        largest = torch.zeros_like(twice).scatter_reduce_(0, z, terms.maximum(relay.on_links), "amax")
+        return twice.minimum(twice / 2 + graph.sum_over_neighbours(largest))
+
+    def _whole_rows_are_cheaper(self, sources: Tensor) -> bool:
+        """Half rows take two passes over the sources and one over every other node. Factors are measured."""
+        halves = 2 * self.steps[sources].double().sum() + 8 * self.graph.wedges.double().sum()
+        return bool(2.5 * self.graph.walks[sources].double().sum() <= halves)
