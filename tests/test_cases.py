@@ -35,7 +35,9 @@ def test_repeated_rows_are_one_link(backend):
 
 def test_isolated_nodes_score_finite_values(backend):
     graph = tp.Graph([(0, 1)], num_nodes=4, device=backend)
-    assert tp.score(graph, [(2, 3), (0, 2)], oracle.INDICES).tolist() == [[0] * len(oracle.INDICES)] * 2
+    assert (
+        tp.score(graph, [(2, 3), (0, 2)], oracle.INDICES).tolist() == [[0] * len(oracle.INDICES)] * 2
+    )  # mi too: -log2 of 1 link
 
 
 def test_sparse_ids_keep_their_names(backend):

@@ -76,7 +76,7 @@ def test_a_node_list_holds_whole_names(run):
 
 def test_indices(run):
     table = pd.read_csv(io.StringIO(run("indices")[1]), sep="\t")
-    assert table["index"].tolist() == oracle.INDICES
+    assert table["index"][table.graph == "unipartite"].tolist() == oracle.INDICES
     assert table.parameters[0] == "beta=0.9:direct=1"
 
 
@@ -202,3 +202,26 @@ def test_ctrl_c_ends_quietly(tmp_path):
     assert b"100,000 nodes" in process.stderr.readline()
     process.send_signal(signal.SIGINT)
     assert (process.stderr.read(), process.wait(), os.listdir(tmp_path)) == (b"", 130, ["star.tsv"])
+
+
+RATINGS = "user,item,stars\n1,x,5\n1,1,4\n2,1,3\n2,z,1\n"
+
+
+def test_a_bipartite_graph(run):
+    status, out, notes = run("recommend ratings --bipartite -i cn", ratings=RATINGS)
+    assert (status, out) == (0, "source\ttarget\tscore\n1\tz\t2\n2\tx\t2\n")
+    assert "2 sources, 3 targets and 4 links" in notes
+    assert run("recommend ratings --bipartite -i cn --by target --nodes n", n="x\n")[1].endswith(
+        "score\n2\tx\t2\n"
+    )
+    assert (
+        run("score ratings p --bipartite", p="1 1\n1 z\n")[1]
+        == "source\ttarget\tplp\n1\t1\t0.25\n1\tz\t0.25\n"
+    )
+    assert run("patterns ratings")[1] == "a\tb\tpe\tmi\twp\tweight\n1\t2\t0.1\t0\t1\t1.1\n"
+
+
+def test_forgetting_bipartite(run):
+    assert "looks two-sided: its columns are 'user' and 'item'" in run("predict ratings", ratings=RATINGS)[2]
+    assert "pass --bipartite" in run("predict konect", konect="% bip unweighted\n1 1\n")[2]
+    assert "1 source, 1 target" in run("predict konect --bipartite")[2]

@@ -1,5 +1,6 @@
 """The Python examples in the manual and in docstrings run."""
 
+import copy
 import doctest
 import re
 from importlib import import_module
@@ -19,14 +20,14 @@ PAGES = [
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_pages(page, monkeypatch):
-    monkeypatch.setattr(registry, "INDICES", dict(registry.INDICES))
+    monkeypatch.setattr(registry, "INDICES", copy.deepcopy(registry.INDICES))
     names = {"__name__": __name__}
     for block in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
         exec(block, names)
     assert names["g"].num_edges > 0
 
 
-@pytest.mark.parametrize("module", ["graph", "scoring", "ranking.api", "io.load"])
+@pytest.mark.parametrize("module", ["graph", "scoring", "ranking.api", "io.load", "patterns"])
 def test_docstrings(module):
     failed, attempted = doctest.testmod(import_module(f"tplink.{module}"))
     assert attempted and not failed

@@ -1,7 +1,9 @@
 """Scores of given pairs: against values worked by hand, the dense oracle, and NetworkX."""
 
+import copy
 import math
 from dataclasses import dataclass
+from fractions import Fraction
 
 import networkx as nx
 import numpy as np
@@ -34,11 +36,13 @@ def assert_scores_match(graph, a, pairs, indices):
     got = tp.score(graph, pairs, indices)
     assert (got.dtype, got.device) == (torch.float64, graph.device)
     for column, index in enumerate(indices):
-        np.testing.assert_allclose(got.cpu()[:, column], expected[:, column], rtol=1e-9, err_msg=index)
+        np.testing.assert_allclose(
+            got.cpu()[:, column], expected[:, column], rtol=1e-9, atol=2e-9 * (index == "mi"), err_msg=index
+        )
 
 
 def test_the_oracle_covers_every_index():
-    assert set(INDICES) == set(oracle.INDICES)
+    assert set(INDICES["unipartite"]) == set(oracle.INDICES)
 
 
 def test_worked_values(backend):
@@ -91,6 +95,35 @@ def test_real_graphs_match_the_oracle(device, data, name):
     assert_scores_match(graph, a, np.argwhere(np.tri(len(a), k=-1)), oracle.INDICES)
     oracle.assert_same(tp.predict(graph), oracle.predict(a, oracle.scores(a, "pic:beta=0.4"), 100))
     oracle.assert_same(tp.recommend(graph), oracle.recommend(a, oracle.scores(a, "pic:beta=0.4"), 10))
+
+
+PMIS_PAPER = [(1, 2), (1, 3), (1, 4), (2, 4), (2, 5), (5, 6), (5, 7), (6, 7), (6, 8), (7, 8)]
+
+
+def test_the_pmis_papers_mutual_information(backend):
+    got = tp.score(tp.Graph(PMIS_PAPER, device=backend), [(2, 3), (3, 4), (5, 8), (3, 8)], "mi")
+    assert got.tolist() == pytest.approx([-1.6667, -2.2516, -0.5360, -2.3219], abs=6e-5)
+
+
+def test_the_pmis_papers_potential_energy(backend):
+    got = tp.score(tp.Graph([*PMIS_PAPER, (1, 9)], device=backend), [(2, 3), (4, 3), (3, 5), (3, 8)], "pe")
+    assert got.tolist() == pytest.approx([0.25, 1 / 6, 0.1, 0.04])
+
+
+def test_distances_along_a_path(backend):
+    graph = tp.Graph([(i, i + 1) for i in range(40)] + [(50, 51)], device=backend)
+    got = tp.score(graph, [(1, 39), (0, 40), (5, 20), (5, 50)], "pe")
+    assert got.tolist() == pytest.approx([0.4 / 38, 0.1 / 40, 0.4 / 15, 0])
+
+
+def test_information_keeps_its_digits_with_millions_of_links(backend):
+    from tplink.indices.information import _link_information
+
+    links = 30_000_000
+    table = _link_information(torch.from_numpy(np.array([9000.0, 2, 1])).to(backend), links).cpu()
+    assert table[2].tolist() == pytest.approx([math.log2(links / k) for k in (9000, 2, 1)], rel=1e-13)
+    none = Fraction(math.comb(links - 9000, 9000), math.comb(links, 9000))
+    assert table[0, 0].item() == pytest.approx(-math.log2(1 - none), rel=1e-12)
 
 
 def test_no_pairs(backend):
@@ -155,7 +188,7 @@ def test_a_users_own_index(backend):
 
 
 def test_a_registered_index_has_a_string(monkeypatch):
-    monkeypatch.setattr("tplink.indices.registry.INDICES", dict(INDICES))
+    monkeypatch.setattr("tplink.indices.registry.INDICES", copy.deepcopy(INDICES))
     tp.register(Softened)
     assert tp.score(tp.Graph(WORKED), [(0, 3)], "softened:power=1").tolist() == [0.1]
     assert tp.predict(tp.Graph(WORKED), Softened(power=2.0)).attrs["index"] == "softened:power=2.0"

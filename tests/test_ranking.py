@@ -11,7 +11,7 @@ import tplink as tp
 from graphs import SHAPES, WORKED, mixed
 
 ALL = oracle.INDICES + oracle.VARIANTS
-ONE_OF_EACH_SCAN = ["ra", "jaccard", "pa", "car", "l3", "pic:beta=0.4"]
+ONE_OF_EACH_SCAN = ["ra", "jaccard", "pa", "car", "l3", "pic:beta=0.4", "pe", "mi"]
 
 
 @pytest.fixture(params=[True, False], ids=["whole-rows", "half-rows"])
@@ -113,6 +113,10 @@ def test_defaults():
     graph = tp.load("example:lesmis")
     assert tp.predict(graph).equals(tp.predict(graph, "pic:beta=0.4", top=100))
     assert tp.recommend(graph).equals(tp.recommend(graph, "pic:beta=0.4", top=10))
+
+
+def test_negative_ties_at_the_cut(backend):
+    check([(0, 1), (0, 2)], 9, backend, "mi", top=7)
 
 
 def test_ties_go_by_name():

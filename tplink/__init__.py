@@ -9,11 +9,23 @@ if TYPE_CHECKING:
     from tplink.graph import Graph
     from tplink.indices import Index, Pairs, register
     from tplink.io.load import load
+    from tplink.patterns import pattern_weights
     from tplink.ranking import predict, recommend
     from tplink.scoring import score
 
 __version__ = "0.1.0"
-__all__ = ["Graph", "Index", "Pairs", "TplinkError", "load", "predict", "recommend", "register", "score"]
+__all__ = [
+    "Graph",
+    "Index",
+    "Pairs",
+    "TplinkError",
+    "load",
+    "pattern_weights",
+    "predict",
+    "recommend",
+    "register",
+    "score",
+]
 
 # Imported on first use, so that `tplink --help` does not wait for torch.
 _HOMES = {
@@ -21,6 +33,7 @@ _HOMES = {
     "Index": "indices",
     "Pairs": "indices",
     "load": "io.load",
+    "pattern_weights": "patterns",
     "predict": "ranking",
     "recommend": "ranking",
     "register": "indices",

@@ -33,14 +33,20 @@ def scale_free(nodes: int, links: int, seed: int) -> np.ndarray:
     return np.stack([new, old], axis=1)
 
 
-def example(spec: str, device: torch.device, memory: Memory) -> Graph:
+def example(spec: str, bipartite: bool, device: torch.device, memory: Memory) -> Graph:
     name, *texts = spec.split(":")
+    if spec == "southernwomen":
+        import networkx
+
+        return Graph(list(networkx.davis_southern_women_graph().edges), bipartite=bipartite, device=device)
+    if bipartite:
+        raise TplinkError(f"example {quote(spec)} is not bipartite; example:southernwomen is")
     if name in CLASSICS and not texts:
         import networkx
 
         return Graph(list(getattr(networkx, CLASSICS[name])().edges), device=device)
     if name != "scalefree":
-        raise unknown("example", spec, [*CLASSICS, "scalefree"])
+        raise unknown("example", spec, [*CLASSICS, "southernwomen", "scalefree"])
     settings = dict(SCALE_FREE)
     for key, _, value in (text.partition("=") for text in texts):
         if key not in settings:

@@ -9,17 +9,29 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from tplink.columns import node_column, pair_columns
+from tplink.columns import Column, node_column, pair_columns
 from tplink.devices import resolve_device
 from tplink.errors import TplinkError, counted, quote, whole_number
 from tplink.memory import Memory, claim
 from tplink.names import Names
 from tplink.progress import log
+from tplink.sides import why_two_sided
 from tplink.topology import Topology, symmetric_csr
 
 MOST_NODES = 2**31 - 2
 BUILD_BYTES_PER_ROW = 150
 BUILD_BYTES_PER_NODE = 80
+
+
+def _counts(num_nodes: Any, bipartite: bool) -> list[int]:
+    if bipartite and not (isinstance(num_nodes, tuple | list) and len(num_nodes) == 2):
+        raise TplinkError(
+            f"num_nodes of a bipartite graph is a pair (sources, targets), not {quote(num_nodes)}"
+        )
+    counts = [whole_number("num_nodes", count) for count in (num_nodes if bipartite else [num_nodes])]
+    if sum(counts) > MOST_NODES:
+        raise TplinkError(f"num_nodes is {sum(counts):,}, but a graph holds at most {MOST_NODES:,} nodes")
+    return counts
 
 
 class Graph:
@@ -28,41 +40,71 @@ class Graph:
     `edges` is a [2, E] tensor, or an array, DataFrame or list with one pair in each row. The nodes are the
     names that occur in it or, with `num_nodes`, 0 to num_nodes - 1. A Graph never changes.
 
+    In a bipartite graph each pair is (source, target), and the two sides have separate names. Then
+    `num_nodes` and `nodes` are pairs, and `adjacency` has a row for each source and a column for each target.
+
     >>> Graph([("a", "b"), ("b", "a"), ("b", "c")], device="cpu")
     Graph(3 nodes, 2 links, cpu)
+    >>> Graph([(1, 1), (1, 2)], bipartite=True, device="cpu")
+    Graph(1 source, 2 targets, 2 links, cpu)
     """
 
     def __init__(
         self,
         edges: Any,
-        num_nodes: int | None = None,
+        num_nodes: int | tuple[int, int] | None = None,
         *,
+        bipartite: bool = False,
         device: str | torch.device = "auto",
         memory: Memory = None,
     ) -> None:
-        place = resolve_device(device)
-        x, y = pair_columns(edges, "edges")
-        if num_nodes is None and not len(x):
+        place, columns = resolve_device(device), pair_columns(edges, "edges")
+        counts, rows = [] if num_nodes is None else _counts(num_nodes, bipartite), len(columns[0])
+        if not counts and not rows:
             raise TplinkError("edges is empty; give num_nodes for a graph without links")
-        if num_nodes is not None and whole_number("num_nodes", num_nodes) > MOST_NODES:
-            raise TplinkError(f"num_nodes is {num_nodes:,}, but a graph holds at most {MOST_NODES:,} nodes")
-        needed = BUILD_BYTES_PER_ROW * len(x) + BUILD_BYTES_PER_NODE * int(num_nodes or 0)
-        claim(place, memory, needed, "building the graph")
-        if num_nodes is None:
-            self.names, ends = Names.encode(x, y, place)
+        claim(
+            place,
+            memory,
+            BUILD_BYTES_PER_ROW * rows + BUILD_BYTES_PER_NODE * sum(counts),
+            "building the graph",
+        )
+        if counts:
+            names = [Names(pd.RangeIndex(count), place) for count in counts]
+            ends = [
+                side.places(column, f"edges, with nodes 0 to {len(side.index) - 1} by num_nodes")
+                for side, column in zip([names[0], names[-1]], columns)
+            ]
         else:
-            self.names = Names(pd.RangeIndex(num_nodes), place)
-            what = f"edges, with nodes 0 to {num_nodes - 1} by num_nodes"
-            ends = torch.stack([self.names.places(x, what), self.names.places(y, what)])
-        is_link = ends[0] != ends[1]
-        if loops := len(x) - int(is_link.sum()):
+            encoded = [
+                Names.encode(some, place) for some in ([columns[:1], columns[1:]] if bipartite else [columns])
+            ]
+            names, ends = [side for side, _ in encoded], [end for _, places in encoded for end in places]
+        self.names = (
+            names[0],
+            names[-1],
+        )  # of the sources and of the targets; one and the same unless bipartite
+        (x, y), first_side = ends, len(names[0].index)
+        if bipartite:
+            self.topology = Topology.from_links(
+                x, y + first_side, first_side + len(names[1].index), first_side
+            )
+            return
+        header = list(edges.columns) if isinstance(edges, pd.DataFrame) else None
+        if reason := why_two_sided(header, names[0].index, x, y):
+            log.warning("this table looks two-sided: %s. If so, pass --bipartite (bipartite=True)", reason)
+        if loops := int((x == y).sum()):
             log.warning("dropped %s (a node linked to itself)", counted(loops, "loop"))
-            ends = ends[:, is_link]
-        self.topology = Topology.from_links(ends[0], ends[1], len(self.names.index))
+            x, y = x[x != y], y[x != y]
+        self.topology = Topology.from_links(x, y, first_side, None)
 
     @property
-    def num_nodes(self) -> int:
-        return self.topology.num_nodes
+    def bipartite(self) -> bool:
+        return self.topology.bipartite
+
+    @property
+    def num_nodes(self) -> Any:
+        """A number, or a pair of them."""
+        return tuple(map(len, self.nodes)) if self.bipartite else self.topology.num_nodes
 
     @property
     def num_edges(self) -> int:
@@ -73,19 +115,23 @@ class Graph:
         return self.topology.device
 
     @property
-    def nodes(self) -> pd.Index:
-        """The names, sorted."""
-        return self.names.index
+    def nodes(self) -> Any:
+        """The sorted names as a pandas Index, or a pair of them."""
+        return tuple(side.index for side in self.names) if self.bipartite else self.names[0].index
 
     @cached_property
     def adjacency(self) -> Tensor:
-        """The symmetric 0/1 matrix as a sparse CSR tensor, in the order of `nodes`."""
+        """The 0/1 matrix as a sparse CSR tensor, in the order of `nodes`."""
         x, y = (self.topology.name_rank[end] for end in self.topology.links())
-        starts, neighbours = symmetric_csr(x[x < y], y[x < y], self.num_nodes)
-        ones = torch.ones(len(neighbours), device=self.device)
+        starts, neighbours = symmetric_csr(x[x < y], y[x < y], self.topology.num_nodes)
+        shape = [len(side.index) for side in self.names]
+        starts = starts[: shape[0] + 1]
+        columns = neighbours[: int(starts[-1])].long() - self._first_rank(True)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
-            return torch.sparse_csr_tensor(starts, neighbours.long(), ones, (self.num_nodes, self.num_nodes))
+            return torch.sparse_csr_tensor(
+                starts, columns, torch.ones(len(columns), device=self.device), shape
+            )
 
     def to(self, device: str | torch.device) -> "Graph":
         place = resolve_device(device)
@@ -93,24 +139,41 @@ class Graph:
             return self
         moved = copy.copy(self)
         moved.__dict__.pop("adjacency", None)
-        moved.names, moved.topology = Names(self.nodes, place), self.topology.to(place)
+        moved.names = Names(self.names[0].index, place), Names(self.names[1].index, place)
+        moved.topology = self.topology.to(place)
         return moved
 
-    def __repr__(self) -> str:
-        return f"Graph({counted(self.num_nodes, 'node')}, {counted(self.num_edges, 'link')}, {self.device})"
+    def sizes(self) -> list[str]:
+        nouns = ["source", "target"] if self.bipartite else ["node"]
+        return [
+            *(counted(len(side.index), noun) for side, noun in zip(self.names, nouns)),
+            counted(self.num_edges, "link"),
+        ]
 
-    def node_ids(self, nodes: Any, what: str) -> Tensor:
-        return self.topology.ids[self.names.places(node_column(nodes, what), what)]
+    def __repr__(self) -> str:
+        return f"Graph({', '.join(self.sizes())}, {self.device})"
+
+    def _first_rank(self, targets: bool) -> int:
+        return (self.topology.num_sources or 0) if targets else 0
+
+    def _ids(self, column: Column, targets: bool, what: str) -> Tensor:
+        if self.bipartite:
+            what += ", as targets" if targets else ", as sources"
+        return self.topology.ids[self._first_rank(targets) :].index_select(
+            0, self.names[targets].places(column, what)
+        )
+
+    def node_ids(self, nodes: Any, targets: bool, what: str) -> Tensor:
+        return self._ids(node_column(nodes, what), targets, what)
 
     def pair_ids(self, pairs: Any, what: str) -> tuple[Tensor, Tensor]:
-        x, y = (
-            self.topology.ids.index_select(0, self.names.places(end, what))
-            for end in pair_columns(pairs, what)
-        )
-        return x, y
+        x, y = pair_columns(pairs, what)
+        return self._ids(x, False, what), self._ids(y, True, what)
 
-    def names_of(self, ids: Tensor) -> pd.Index:
-        return self.names.at(self.topology.name_rank.index_select(0, ids))
+    def names_of(self, ids: Tensor, targets: bool) -> pd.Index:
+        return self.names[targets].at(
+            self.topology.name_rank.index_select(0, ids) - self._first_rank(targets)
+        )
 
 
 def require_graph(graph: Any) -> None:

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 
@@ -72,7 +72,9 @@ def budget(device: torch.device, memory: Memory) -> tuple[int, int]:
     return used, default if memory is None else min(parse_size(memory), possible)
 
 
-def claim(device: torch.device, memory: Memory, needed: float, job: str) -> int:
+def claim(
+    device: torch.device, memory: Memory, needed: float, job: str, hint: Callable[[], str] = str
+) -> int:
     """Check that a job which holds `needed` bytes throughout fits, and return the bytes for its batches."""
     if memory is None and needed < LEAST_WORKSPACE and device.type == "cpu":
         return min(CPU_WORKSPACE, 8 * LEAST_WORKSPACE)  # asking the system would take longer than the job
@@ -85,6 +87,6 @@ def claim(device: torch.device, memory: Memory, needed: float, job: str) -> int:
         raise TplinkError(
             f"{job} needs about {size_text(held + LEAST_WORKSPACE)} of memory on {device}, of which"
             f" {size_text(used)} is in use already, but {size_text(limit)} {source}."
-            " Give it more (--memory, memory=) or ask for less"
+            f" Give it more (--memory, memory=) or ask for less{'; ' if hint() else ''}{hint()}"
         )
     return int(min(limit - held, CPU_WORKSPACE if device.type == "cpu" else GPU_WORKSPACE))

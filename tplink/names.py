@@ -1,5 +1,6 @@
 """Node names: the caller's own, sorted, and the way from a name to its place among them."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from numbers import Integral
 
@@ -37,10 +38,12 @@ class Names:
         self.index, self.device = index, device
 
     @classmethod
-    def encode(cls, x: Column, y: Column, device: torch.device) -> tuple["Names", Tensor]:
-        """The names that occur in two columns, and the columns as places among them, [2, E]."""
-        if isinstance(x, Tensor) and isinstance(y, Tensor):
-            both = torch.cat([x.to(device), y.to(device)])
+    def encode(cls, columns: Sequence[Column], device: torch.device) -> tuple["Names", Tensor]:
+        """The names that occur in the columns, and those as places among them, [columns, E]."""
+        if len(numbers := [column.to(device) for column in columns if isinstance(column, Tensor)]) == len(
+            columns
+        ):
+            both = torch.cat(numbers)
             low, high = map(int, both.aminmax())
             if high - low < TABLE_SLOTS * len(both):
                 occurs = torch.zeros(high - low + 1, dtype=torch.bool, device=device)
@@ -48,14 +51,18 @@ class Names:
                 places = (occurs.cumsum(0) - 1).index_select(0, both - low)
             else:
                 names, places = both.unique(return_inverse=True)
-            return cls(as_index(names), device), places.view(2, -1)
-        first, second = as_index(x), as_index(y)
-        if first.dtype != second.dtype:  # pandas would join signed and unsigned integers as floats
-            first, second = first.astype(object), second.astype(object)
-        codes, found = first.append(second).factorize()
+            return cls(as_index(names), device), places.view(len(columns), -1)
+        first, *rest = map(as_index, columns)
+        if any(
+            other.dtype != first.dtype for other in rest
+        ):  # pandas would join signed and unsigned integers as floats
+            first, *rest = (names.astype(object) for names in [first, *rest])
+        codes, found = first.append(rest).factorize()
         found = pd.Index(found)
         order = _sorting_order(found)
-        return cls(found[order], device), torch.from_numpy(np.argsort(order)[codes]).to(device).view(2, -1)
+        return cls(found[order], device), torch.from_numpy(np.argsort(order)[codes]).to(device).view(
+            len(columns), -1
+        )
 
     @cached_property
     def _integers(self) -> Tensor:

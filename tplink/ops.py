@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tplink.topology import Topology, per_graph
+from tplink.topology import Topology, assemble, per_graph
 from tplink_kernels.arrays import Csr, Divisor, Entries, Overlap, Relay, Wanted
 
 
@@ -56,13 +56,28 @@ def three_step_rows(
     rows: Tensor,
     relay: Relay[Tensor],
     scale: float,
-    both_halves: bool,
+    halves: tuple[bool, bool],
     wanted: Wanted[Tensor],
     workspace: int,
 ) -> Entries:
-    """The wanted entries of rows of scale·F·A, plus scale·A·F for both halves. Rows must have links."""
+    """The wanted entries of rows of scale·|F|·A, of scale·A·|F|, or of their sum. Rows must have links."""
     kernels = _kernels(graph.device)
-    return kernels.three_step_rows(graph.csr, rows, graph.walks, relay, scale, both_halves, wanted, workspace)
+    return kernels.three_step_rows(graph.csr, rows, graph.walks, relay, scale, halves, wanted, workspace)
+
+
+def link_sums(graph: Topology, a: Tensor, b: Tensor, weights: Tensor | None, workspace: int) -> Tensor:
+    """For all links, as `assemble` takes them: the common neighbours' count, or sums of weights [n, 2]."""
+    return _kernels(graph.device).link_sums(graph.csr, a, b, weights, workspace)
+
+
+def neighbour_sums(graph: Topology, rows: Tensor, dense: Tensor) -> Tensor:
+    """Rows of A·dense."""
+    return _kernels(graph.device).neighbour_sums(graph.csr, rows, dense)
+
+
+def distances(graph: Topology, x: Tensor, y: Tensor, workspace: int) -> Tensor:
+    """The length of each pair's shortest path, or 0 with none."""
+    return _kernels(graph.device).distances(graph.csr, x, y, workspace)
 
 
 def select(entries: Entries, wanted: Wanted[Tensor]) -> Entries:
@@ -84,10 +99,14 @@ def power(values: Tensor, exponent: float) -> Tensor:
 def link_overlaps(graph: Topology) -> tuple[Tensor, Tensor, Tensor]:
     """`intersect`'s size and hub degree for each link [m], and the link at each place of the lists [2m]."""
     x, y = graph.links()
-    upper = x < y
-    x, y = x[upper], y[upper]
+    down = x > y
+    x, y = x[down], y[down]
     overlap = intersect(graph, x, y)
-    link_at = torch.empty(len(upper), dtype=torch.int32, device=graph.device)
-    link_at[upper] = torch.arange(len(x), dtype=torch.int32, device=graph.device)
-    link_at[~upper] = y.int().argsort(stable=True).int()
-    return overlap.size.int(), overlap.hub_degree.int(), link_at
+    return overlap.size.int(), overlap.hub_degree.int(), assemble(x.int(), y.int(), graph.num_nodes)[1]
+
+
+@per_graph
+def triangles(graph: Topology) -> Tensor:
+    """The links among each node's neighbours."""
+    common, _, link_at = link_overlaps(graph)
+    return graph.sum_by_node(common.double().index_select(0, link_at)) / 2

@@ -1,5 +1,6 @@
 """A batch of pairs, as an index sees it."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import torch
@@ -15,13 +16,26 @@ class Pairs:
     """Facts about P pairs of distinct nodes, each a float64 tensor [P] on the graph's device.
 
     They are computed when first asked for and shared by all indices of a call: never change one in place.
+    In a bipartite graph, x is the source and y the target.
     """
 
-    def __init__(
-        self, graph: Topology, x: Tensor, y: Tensor, workspace: int, common: Tensor | None = None
-    ) -> None:
-        self.graph, self.x, self.y = graph, x, y
-        self._workspace, self._common = workspace, common
+    def __init__(self, graph: Topology, x: Tensor, y: Tensor, workspace: int) -> None:
+        if graph.bipartite:
+            turn = graph.is_target.index_select(0, x)
+            x, y = torch.where(turn, y, x), torch.where(turn, x, y)
+        self.graph, self.x, self.y, self.workspace = graph, x, y, workspace
+        self._common: Tensor | None = None
+        self._shared: dict[Callable[[Pairs], Tensor], Tensor] = {}
+
+    def shared(self, compute: Callable[["Pairs"], Tensor]) -> Tensor:
+        """compute(self), once for all the indices that ask."""
+        if compute not in self._shared:
+            self._shared[compute] = compute(self)
+        return self._shared[compute]
+
+    def with_common(self, common: Tensor) -> "Pairs":
+        self._common = common
+        return self
 
     @property
     def degree(self) -> Tensor:
@@ -53,7 +67,19 @@ class Pairs:
     @cached_property
     def links_among_common(self) -> Tensor:
         """The number of links among the common neighbours."""
-        return ops.links_among_common(self.graph, self.x, self.y, self._workspace)
+        return ops.links_among_common(self.graph, self.x, self.y, self.workspace)
+
+    @cached_property
+    def distance(self) -> Tensor:
+        """The length of a shortest path, or 0 with none."""
+        lengths = torch.where(self.linked > 0, self.linked, 2 * self.common.sign())
+        part = self.graph.components
+        far = (
+            ((lengths == 0) & (part.index_select(0, self.x) == part.index_select(0, self.y)))
+            .nonzero()
+            .squeeze(1)
+        )
+        return lengths.index_put_((far,), ops.distances(self.graph, self.x[far], self.y[far], self.workspace))
 
     def common_sum(self, weights: Tensor) -> Tensor:
         """The sum of node weights [n], made from `degree`, over the common neighbours."""
@@ -66,10 +92,15 @@ class Pairs:
     def three_step(self, relay: Relay[Tensor]) -> Tensor:
         """(F·A)[x, y], for a relay that makes it symmetric."""
         hub, other = torch.minimum(self.x, self.y), torch.maximum(self.x, self.y)
-        return ops.three_step_pairs(self.graph, hub, other, relay, self._workspace)
+        return ops.three_step_pairs(self.graph, hub, other, relay, self.workspace)
+
+    def three_step_from(self, targets: bool, relay: Relay[Tensor]) -> Tensor:
+        """(F·A)[x, y], or (F·A)[y, x] from the targets."""
+        start, end = (self.y, self.x) if targets else (self.x, self.y)
+        return ops.three_step_pairs(self.graph, start, end, relay, self.workspace)
 
     def three_step_both_ways(self, relay: Relay[Tensor]) -> Tensor:
         """(F·A)[x, y] + (F·A)[y, x]."""
         x, y = torch.cat([self.x, self.y]), torch.cat([self.y, self.x])
-        forth, back = ops.three_step_pairs(self.graph, x, y, relay, self._workspace).view(2, len(self.x))
+        forth, back = ops.three_step_pairs(self.graph, x, y, relay, self.workspace).view(2, len(self.x))
         return forth + back

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from tplink import ops
 from tplink.errors import TplinkError, counted, quote
 from tplink.graph import Graph, require_graph
 from tplink.indices import Index, Pairs, resolve_index
@@ -17,31 +18,44 @@ PAIR_BYTES = 160  # a pair in a batch, with all that is computed for it
 THREAD_BYTES_PER_NODE = 48  # the scratch rows of one CPU thread
 
 
-def standing_bytes(graph: Topology, indices: Sequence[Index]) -> int:
-    """What a job holds whatever its batches: each index's tables, and each thread's scratch rows."""
+def claim_for(graph: Topology, indices: Sequence[Index], memory: Memory, result_bytes: int, job: str) -> int:
+    """The workspace that is left beside the result, each index's tables, and each thread's scratch rows."""
     threads = torch.get_num_threads() if graph.device.type == "cpu" else 1
-    tables = max((index.bytes_per_link for index in indices), default=0) + 16 * len(indices)
-    return tables * len(graph.csr.neighbours) // 2 + THREAD_BYTES_PER_NODE * (threads + 2) * graph.num_nodes
+    tables = max((index.table_bytes(graph) for index in indices), default=0) + 8 * len(indices) * len(
+        graph.csr.neighbours
+    )
+    needed = result_bytes + tables + THREAD_BYTES_PER_NODE * (threads + 2) * graph.num_nodes
+    return claim(
+        graph.device,
+        memory,
+        needed,
+        job,
+        lambda: "; ".join(filter(None, (i.memory_hint(graph) for i in indices))),
+    )
 
 
-def score_ids(graph: Topology, x: Tensor, y: Tensor, indices: Sequence[Index], workspace: int) -> Tensor:
-    """[P, indices], rounded."""
+def _score_ids(graph: Topology, x: Tensor, y: Tensor, indices: Sequence[Index], workspace: int) -> Tensor:
     out = torch.empty((len(x), len(indices)), dtype=torch.float64, device=graph.device)
     size = max(workspace // PAIR_BYTES, 1)
     for first in with_progress(range(0, len(x), size), "scoring"):
         pairs = Pairs(graph, x[first : first + size], y[first : first + size], workspace)
         # Last first: `cn` and its kin usually lead, and get their counts free from a weighted sum.
         for column in reversed(range(len(indices))):
-            out[first : first + size, column] = indices[column].rounded_score(pairs)
+            out[first : first + size, column] = ops.round_scores(indices[column].checked_score(pairs))
     return out
 
 
 def score(
-    graph: Graph, pairs: Any, index: str | Index | Sequence[str | Index] = "pic", *, memory: Memory = None
+    graph: Graph,
+    pairs: Any,
+    index: str | Index | Sequence[str | Index] | None = None,
+    *,
+    memory: Memory = None,
 ) -> Tensor:
     """Score pairs of nodes: float64 [P] on the graph's device, or [P, I] for a list of indices.
 
     `pairs` is a [2, P] tensor, or an array, DataFrame or list with one pair of names in each row.
+    The default index is `pic`, or `plp` on a bipartite graph.
 
     >>> score(Graph([(0, 1), (1, 2), (2, 3)]), [(0, 2), (0, 3)], "ra").tolist()
     [0.5, 0.0]
@@ -49,14 +63,14 @@ def score(
     require_graph(graph)
     several = isinstance(index, list | tuple)
     listed: Any = index if several else [index]
-    indices = [resolve_index(one) for one in listed]
+    indices = [resolve_index(one, graph.bipartite, ranking=False) for one in listed]
     if not indices:
         raise TplinkError("the list of indices is empty")
     x, y = graph.pair_ids(pairs, "pairs")
     if (x == y).any():
-        name = graph.names_of(x[x == y][:1]).tolist()[0]
+        name = graph.names_of(x[x == y][:1], False).tolist()[0]
         raise TplinkError(f"pairs: cannot score node {quote(name)} with itself; drop such pairs")
-    needed = standing_bytes(graph.topology, indices) + 8 * len(x) * len(indices)
-    workspace = claim(graph.device, memory, needed, f"scoring {counted(len(x), 'pair')}")
-    scores = score_ids(graph.topology, x, y, indices, workspace)
+    job = f"scoring {counted(len(x), 'pair')}"
+    workspace = claim_for(graph.topology, indices, memory, 8 * len(x) * len(indices), job)
+    scores = _score_ids(graph.topology, x, y, indices, workspace)
     return scores if several else scores[:, 0]

@@ -4,6 +4,7 @@ Ids run from the highest degree down, and by name within a degree. That puts hub
 makes "all nodes of at least this degree" a prefix, and depends on nothing but the graph itself.
 """
 
+import inspect
 from collections.abc import Callable
 from functools import cached_property, wraps
 from typing import Any, TypeVar
@@ -12,6 +13,7 @@ import torch
 from torch import Tensor
 
 from tplink_kernels.arrays import Csr
+from tplink_kernels.ragged import offsets
 
 Builder = TypeVar("Builder", bound=Callable[..., Any])
 
@@ -29,9 +31,26 @@ def inverse(order: Tensor) -> Tensor:
     return torch.empty_like(order).scatter_(0, order, torch.arange(len(order), device=order.device))
 
 
+def assemble(a: Tensor, b: Tensor, num_nodes: int) -> tuple[Csr[Tensor], Tensor]:
+    """From distinct int32 links with a > b, sorted: their lists, and the link at each place of those [2m]."""
+    lengths = torch.stack([a.bincount(minlength=num_nodes), b.bincount(minlength=num_nodes)], dim=1)
+    downwards = torch.arange(2 * num_nodes, device=a.device).remainder(2).eq(0)
+    downwards = downwards.repeat_interleave(lengths.flatten().int(), output_size=2 * len(a))
+    by_b = b.argsort(stable=True).int()
+
+    def in_list_order(down: Tensor, up: Tensor) -> Tensor:
+        return down.new_empty(2 * len(a)).masked_scatter_(downwards, down).masked_scatter_(~downwards, up)
+
+    lists = Csr(offsets(lengths.sum(1)), in_list_order(b, a.index_select(0, by_b)))
+    return lists, in_list_order(torch.arange(len(a), dtype=torch.int32, device=a.device), by_b)
+
+
 class Topology:
-    def __init__(self, csr: Csr[Tensor], name_rank: Tensor) -> None:
-        self.csr = csr
+    """In a bipartite graph, the first `num_sources` names are one side and the rest the other."""
+
+    def __init__(self, csr: Csr[Tensor], name_rank: Tensor, num_sources: int | None = None) -> None:
+        self.csr, self.num_sources, self.bipartite = csr, num_sources, num_sources is not None
+        self.is_target = name_rank >= (num_sources or 0)
         self.name_rank = name_rank  # id -> place in the sorted names
         self.ids = inverse(name_rank)  # the reverse
         self.degree = csr.starts.diff().double()
@@ -40,17 +59,21 @@ class Topology:
         self.remembered: dict[tuple[Any, ...], Any] = {}
 
     @classmethod
-    def from_links(cls, x: Tensor, y: Tensor, num_nodes: int) -> "Topology":
+    def from_links(cls, x: Tensor, y: Tensor, num_nodes: int, num_sources: int | None) -> "Topology":
         """From pairs of places in the sorted names, with no loops."""
         keys = (torch.minimum(x, y) * num_nodes + torch.maximum(x, y)).sort().values.unique_consecutive()
         x, y = keys // num_nodes, keys % num_nodes
         degree = x.bincount(minlength=num_nodes) + y.bincount(minlength=num_nodes)
         name_rank = (-degree).argsort(stable=True)
         ids = inverse(name_rank)
-        return cls(symmetric_csr(ids.index_select(0, x), ids.index_select(0, y), num_nodes), name_rank)
+        return cls(
+            symmetric_csr(ids.index_select(0, x), ids.index_select(0, y), num_nodes), name_rank, num_sources
+        )
 
     def to(self, device: torch.device) -> "Topology":
-        return Topology(Csr(*(part.to(device) for part in self.csr)), self.name_rank.to(device))
+        return Topology(
+            Csr(*(part.to(device) for part in self.csr)), self.name_rank.to(device), self.num_sources
+        )
 
     def links(self) -> tuple[Tensor, Tensor]:
         """Every link in both directions, in the order of `csr.neighbours`."""
@@ -63,6 +86,28 @@ class Topology:
 
     def sum_over_neighbours(self, values: Tensor) -> Tensor:
         return self.sum_by_node(values.index_select(0, self.csr.neighbours))
+
+    def side(self, targets: bool) -> Tensor:
+        """The ids of one side of a bipartite graph, in the order of its names."""
+        return self.ids[self.num_sources :] if targets else self.ids[: self.num_sources]
+
+    @cached_property
+    def degree_groups(self) -> tuple[Tensor, Tensor]:
+        """The distinct degrees, at most 2√m + 1, and each node's place among them (int32)."""
+        distinct, group = self.degree.unique_consecutive(return_inverse=True)
+        return distinct, group.int()
+
+    @cached_property
+    def components(self) -> Tensor:
+        """The least id in each node's component."""
+        (x, y), label = self.links(), torch.arange(self.num_nodes, device=self.device)
+        while len(x):
+            label.scatter_reduce_(0, x, y, "amin")
+            while not label.equal(jumped := label[label]):
+                label = jumped
+            x, y = label[x], label[y]
+            x, y = x[x != y], y[x != y]
+        return label
 
     @cached_property
     def wedges(self) -> Tensor:
@@ -88,3 +133,7 @@ def per_graph(build: Builder) -> Builder:
         return result
 
     return remembered  # type: ignore[return-value]
+
+
+def is_remembered(build: Callable[..., Any], *arguments: Any) -> bool:
+    return (inspect.unwrap(build), *arguments[:-1]) in arguments[-1].remembered

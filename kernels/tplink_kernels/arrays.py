@@ -33,20 +33,31 @@ class Overlap(NamedTuple):
     weight: Tensor  # the sum of their weights; 0 if none were given
 
 
-class Relay(NamedTuple, Generic[T]):
-    """f(x, z) ≥ 0, what reaches z from x in up to two steps. Unused fields are empty; all are float64.
+COUNTED, WEIGHTED, STORED = range(3)
 
-    Counted:  by_count[number of common neighbours] * by_hub_degree[their largest degree],
-              or on_links where z is next to x.
-    Weighted: second[z] * Σ first[w] over the common neighbours w.
+
+class Relay(NamedTuple, Generic[T]):
+    """f(x, z), what reaches z from x in up to two steps, through n common neighbours w.
+
+    COUNTED   by_count[n] * by_hub_degree[the largest degree of a w], or on_links where z is next to x
+    WEIGHTED  by_groups[group[x], group[z]] * Σ first[w] + per_path[z] * n
+    STORED    listed for each x; only these values may be negative
+
+    The fields of the other kinds are empty, and so may per_path be. Values are float64.
     """
 
+    kind: int
+    backtrack: bool  # whether z may be x itself
     by_count: T  # [largest degree + 1]
     by_hub_degree: T  # [largest degree + 1]
     on_links: T  # [2m], in the order of Csr.neighbours
     first: T  # [n]
-    second: T  # [n]
-    backtrack: bool  # whether z may be x itself
+    group: T  # int32 [n]
+    by_groups: T  # [groups, groups]
+    per_path: T  # [n]
+    spans: T  # int64 [n, 2], each x's range of the next two
+    columns: T  # int32
+    values: T
 
 
 class Divisor(NamedTuple, Generic[T]):

@@ -10,30 +10,38 @@ from tplink import ranking, scoring
 from tplink.errors import TplinkError, quote, whole_number
 from tplink.graph import Graph
 from tplink.indices import INDICES, resolve_index
+from tplink.indices.base import BIPARTITE
 from tplink.io.load import load, load_names
 from tplink.io.table import Layout
 from tplink.io.write import check_output
+from tplink.patterns import pattern_weights
 
 FILE_OPTIONS = ["graph", "pairs", "nodes", "candidates", "exclude"]
 
 
 def _graph(args: Namespace) -> Graph:
     layout = {"sep": args.sep, "header": args.header, "comments": args.comments, "encoding": args.encoding}
-    return load(args.graph, device=args.device, memory=args.memory, **layout)
+    return load(args.graph, bipartite=args.bipartite, device=args.device, memory=args.memory, **layout)
 
 
 def _names(args: Namespace, file: str, graph: Graph, width: int) -> pd.DataFrame:
-    return load_names(file, graph, width, Layout(comments=args.comments, encoding=args.encoding), args.memory)
+    return load_names(
+        file,
+        graph,
+        width,
+        Layout(comments=args.comments, encoding=args.encoding, bipartite=args.bipartite),
+        args.memory,
+    )
 
 
 def _rank(args: Namespace) -> pd.DataFrame:
-    if "," in args.index:
+    if "," in (args.index or ""):
         raise TplinkError(
             f"{args.command} ranks by one index, not {quote(args.index)}; `tplink score` takes several"
         )
-    index, top = resolve_index(args.index), whole_number("--top", args.top)
+    index, top = resolve_index(args.index, args.bipartite, ranking=True), whole_number("--top", args.top)
     graph = _graph(args)
-    files: dict[str, Any] = {}
+    files: dict[str, Any] = {"by": args.by} if args.command == "recommend" else {}
     for option in ("nodes", "candidates"):
         if (file := getattr(args, option, None)) is not None:
             files[option] = _names(args, file, graph, 1)[0]
@@ -46,20 +54,27 @@ def _rank(args: Namespace) -> pd.DataFrame:
 
 
 def _score(args: Namespace) -> pd.DataFrame:
-    labels = list(dict.fromkeys(label.strip() for label in ",".join(args.index or ["pic"]).split(",")))
-    indices = [resolve_index(label) for label in labels]
+    given = args.index or [str(resolve_index(None, args.bipartite, ranking=False))]
+    labels = list(dict.fromkeys(label.strip() for label in ",".join(given).split(",")))
+    indices = [resolve_index(label, args.bipartite, ranking=False) for label in labels]
     graph = _graph(args)
     pairs = _names(args, args.pairs, graph, 2)
     scores = scoring.score(graph, pairs, indices, memory=args.memory).cpu().numpy()
     return pd.DataFrame({"source": pairs[0], "target": pairs[1], **dict(zip(labels, scores.T))}, copy=False)
 
 
+def _patterns(args: Namespace) -> pd.DataFrame:
+    args.bipartite = True
+    return pattern_weights(_graph(args), args.side, args.scale, memory=args.memory)
+
+
 def _indices(args: Namespace) -> pd.DataFrame:
     rows = [
-        (name, ":".join(f"{key}={value:g}" for key, value in cls.parameters().items()), cls.__doc__)
-        for name, cls in INDICES.items()
+        (name, kind, ":".join(f"{key}={value}" for key, value in cls.parameters().items()), cls.__doc__)
+        for kind in ([BIPARTITE] if args.bipartite else INDICES)
+        for name, cls in INDICES[kind].items()
     ]
-    return pd.DataFrame(rows, columns=["index", "parameters", "description"])
+    return pd.DataFrame(rows, columns=["index", "graph", "parameters", "description"])
 
 
 def run(args: Namespace) -> pd.DataFrame:
@@ -70,4 +85,11 @@ def run(args: Namespace) -> pd.DataFrame:
         check_output(args.output, inputs)
     if args.threads is not None:
         torch.set_num_threads(whole_number("--threads", args.threads))
-    return {"predict": _rank, "recommend": _rank, "score": _score, "indices": _indices}[args.command](args)
+    commands = {
+        "predict": _rank,
+        "recommend": _rank,
+        "score": _score,
+        "patterns": _patterns,
+        "indices": _indices,
+    }
+    return commands[args.command](args)

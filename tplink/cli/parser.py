@@ -20,8 +20,11 @@ class Parser(argparse.ArgumentParser):
 
 
 def _add_graph(command: argparse.ArgumentParser) -> None:
-    where = "an edge list, - for standard input, or example:lesmis, karate, florentine or scalefree:nodes=N"
+    where = (
+        "an edge list, - for standard input, or example:lesmis, karate, southernwomen or scalefree:nodes=N"
+    )
     command.add_argument("graph", metavar="GRAPH", help=where)
+    command.add_argument("--bipartite", action="store_true", help="the two columns are two kinds of node")
     files = command.add_argument_group("reading GRAPH (worked out from the file unless given)")
     switch = argparse.BooleanOptionalAction
     files.add_argument("--sep", metavar="CHAR", help="the separator: one character, tab or space")
@@ -31,8 +34,8 @@ def _add_graph(command: argparse.ArgumentParser) -> None:
 
 
 def _add_ranking(command: argparse.ArgumentParser, top: int) -> None:
-    index = "see `tplink indices` (default: %(default)s)"
-    command.add_argument("-i", "--index", default="pic:beta=0.4", help=index)
+    index = "see `tplink indices` (default: pic:beta=0.4, or plp if bipartite)"
+    command.add_argument("-i", "--index", help=index)
     command.add_argument("--top", type=int, default=top, metavar="N", help="how many (default: %(default)s)")
     command.add_argument("--candidates", metavar="FILE", help="only these nodes as targets, one on each line")
     command.add_argument("--exclude", metavar="FILE", help="pairs that are known already")
@@ -74,13 +77,35 @@ def build_parser() -> Parser:
     _add_ranking(recommend, top=10)
     recommend.add_argument("--nodes", metavar="FILE", help="only for these nodes, one on each line")
 
+    recommend.add_argument(
+        "--by",
+        choices=["source", "target"],
+        default="source",
+        help="which side of a bipartite graph gets lists",
+    )
+
+    patterns = add("patterns", "the pattern weights of PMIS, in a bipartite graph")
+    _add_graph(patterns)
+    patterns.add_argument(
+        "--side", choices=["source", "target"], default="source", help="the side to project on"
+    )
+    patterns.add_argument(
+        "--scale", choices=["none", "minmax"], default="none", help="minmax maps each term to [0, 1]"
+    )
+
+    indices = add("indices", "the indices and their parameters")
+    indices.add_argument("--bipartite", action="store_true", help="only those for bipartite graphs")
+
     score = add("score", "the scores of given pairs")
     _add_graph(score)
     score.add_argument("pairs", metavar="PAIRS", help="a file with two names on each line")
     score.add_argument(
-        "-i", "--index", action="append", help="one or more, with commas between (default: pic)"
+        "-i",
+        "--index",
+        action="append",
+        help="one or more, with commas between (default: pic, or plp if bipartite)",
     )
 
-    for command in (predict, recommend, score, add("indices", "the indices and their parameters")):
+    for command in (predict, recommend, score, patterns, indices):
         _add_running(command)
     return parser

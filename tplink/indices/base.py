@@ -8,20 +8,24 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor
 
-from tplink import ops
 from tplink.errors import TplinkError, quote
 from tplink.pairs import Pairs
 from tplink.scans import FullScan, NearbyScan, Scan
 from tplink.topology import Topology
 
+UNIPARTITE, BIPARTITE = "unipartite", "bipartite"
+ALMOST_ZERO = 1e-300  # stands for a score of 0 that is to be listed, as scans drop real zeros
+
 
 class Index(ABC):
-    """A score for pairs of nodes, the same in both directions.
+    """A score for pairs of nodes, the same in both directions unless the graph is bipartite.
 
     Subclass it and write `score`. In a dataclass, the fields are the index's parameters.
     """
 
     name: ClassVar[str] = "index"
+    kinds: ClassVar[tuple[str, ...]] = (UNIPARTITE, BIPARTITE)  # of graph
+    lists_zero: ClassVar[bool] = False  # whether 0 is a score like any other
     needs_common_neighbour: ClassVar[bool] = False  # True lets rankings skip all other pairs
     bytes_per_link: ClassVar[int] = 0  # the peak of what it prepares for a graph
 
@@ -29,9 +33,19 @@ class Index(ABC):
     def score(self, pairs: Pairs) -> Tensor:
         """One value for each pair. NaN, as from 0/0, counts as 0."""
 
-    def scan(self, graph: Topology, sources: Tensor | None) -> Scan:
-        """How to find the best pairs: of each of the sources or, with None, of the whole graph."""
-        return (NearbyScan if self.needs_common_neighbour else FullScan)(graph, self.checked_score)
+    def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
+        """How to find the best pairs: of each of the sources or, with None, of the whole graph.
+
+        Each pair that has a score must be covered by one of the scans.
+        """
+        return [(NearbyScan if self.needs_common_neighbour else FullScan)(graph, self.ranking_score)]
+
+    def table_bytes(self, graph: Topology) -> int:
+        return self.bytes_per_link * len(graph.csr.neighbours) // 2
+
+    def memory_hint(self, graph: Topology) -> str:
+        """What to tell a user whose job does not fit."""
+        return ""
 
     def checked_score(self, pairs: Pairs) -> Tensor:
         values = self.score(pairs)
@@ -44,8 +58,9 @@ class Index(ABC):
             values = values.nan_to_num(0)
         return values
 
-    def rounded_score(self, pairs: Pairs) -> Tensor:
-        return ops.round_scores(self.checked_score(pairs))
+    def ranking_score(self, pairs: Pairs) -> Tensor:
+        values = self.checked_score(pairs)
+        return keep_zeros(values) if self.lists_zero else values
 
     @classmethod
     def parameters(cls) -> dict[str, Any]:
@@ -65,6 +80,15 @@ def require_between(index: Index, parameter: str, low: float, high: float) -> No
     value = getattr(index, parameter)
     if not low <= value <= high:
         raise TplinkError(f"{index.name}: {parameter} must be from {low:g} to {high:g}, not {quote(value)}")
+
+
+def require_choice(index: Index, parameter: str, choices: list[str]) -> None:
+    if (value := getattr(index, parameter)) not in choices:
+        raise TplinkError(f"{index.name}: {parameter} must be {' or '.join(choices)}, not {quote(value)}")
+
+
+def keep_zeros(values: Tensor) -> Tensor:
+    return torch.where(values.abs() < ALMOST_ZERO, ALMOST_ZERO, values)
 
 
 def finite(values: Tensor) -> Tensor:

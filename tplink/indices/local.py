@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from tplink.indices.base import Index, finite
+from tplink.indices.base import UNIPARTITE, Index, finite
 from tplink.indices.registry import register
 from tplink.indices.relays import LINK_TABLE_BYTES
 from tplink.pairs import Pairs
@@ -18,6 +18,8 @@ from tplink.topology import Topology, per_graph
 class WeightSum(Index):
     """The sum of a weight ≥ 0 over the common neighbours."""
 
+    kinds = (UNIPARTITE,)
+
     @abstractmethod
     def weight(self, degree: Tensor) -> Tensor: ...
 
@@ -28,13 +30,14 @@ class WeightSum(Index):
     def score(self, pairs: Pairs) -> Tensor:
         return pairs.common_sum(self.weights(pairs.graph))
 
-    def scan(self, graph: Topology, sources: Tensor | None) -> Scan:
-        return WeightScan(graph, self.weights(graph))
+    def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
+        return [WeightScan(graph, self.weights(graph))]
 
 
 class Ratio(Index):
     """n / (denominator(kx, ky) - discount * n)."""
 
+    kinds = (UNIPARTITE,)
     bytes_per_link = 32
     discount = 0.0
 
@@ -44,8 +47,8 @@ class Ratio(Index):
     def score(self, pairs: Pairs) -> Tensor:
         return pairs.common / (self.denominator(pairs.kx, pairs.ky) - self.discount * pairs.common)
 
-    def scan(self, graph: Topology, sources: Tensor | None) -> Scan:
-        return RatioScan(graph, self.denominator, self.discount)
+    def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
+        return [RatioScan(graph, self.denominator, self.discount)]
 
 
 @register
@@ -53,12 +56,13 @@ class CommonNeighbours(Index):
     """Common neighbours: n"""
 
     name = "cn"
+    kinds = (UNIPARTITE,)
 
     def score(self, pairs: Pairs) -> Tensor:
         return pairs.common
 
-    def scan(self, graph: Topology, sources: Tensor | None) -> Scan:
-        return WeightScan(graph, torch.ones_like(graph.degree))
+    def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
+        return [WeightScan(graph, torch.ones_like(graph.degree))]
 
 
 @register
@@ -151,8 +155,8 @@ class PreferentialAttachment(Index):
     def score(self, pairs: Pairs) -> Tensor:
         return pairs.kx * pairs.ky
 
-    def scan(self, graph: Topology, sources: Tensor | None) -> Scan:
-        return DegreeScan(graph, torch.mul)
+    def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
+        return [DegreeScan(graph, torch.mul)]
 
 
 @register
@@ -160,10 +164,11 @@ class Car(Index):
     """Cannistraci-Alanis-Ravasi: n times the links among the common neighbours"""
 
     name = "car"
+    kinds = (UNIPARTITE,)
     bytes_per_link = LINK_TABLE_BYTES
 
     def score(self, pairs: Pairs) -> Tensor:
         return pairs.common * pairs.links_among_common
 
-    def scan(self, graph: Topology, sources: Tensor | None) -> Scan:
-        return CommunityScan(graph)
+    def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
+        return [CommunityScan(graph)]

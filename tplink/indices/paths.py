@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
-from tplink.indices.base import Index, finite, require_between
+from tplink.indices.base import UNIPARTITE, Index, finite, require_between
 from tplink.indices.registry import register
 from tplink.indices.relays import LINK_TABLE_BYTES, counted_relay, weighted_relay
 from tplink.pairs import Pairs
@@ -18,14 +18,16 @@ from tplink_kernels.arrays import Relay
 class WalkSum(Index):
     """(F·A)[x, y], for a relay that makes it symmetric."""
 
+    bytes_per_link = 32
+
     @abstractmethod
     def relay(self, graph: Topology) -> Relay[Tensor]: ...
 
     def score(self, pairs: Pairs) -> Tensor:
         return pairs.three_step(self.relay(pairs.graph))
 
-    def scan(self, graph: Topology, sources: Tensor | None) -> Scan:
-        return RelayScan(graph, self.relay(graph))
+    def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
+        return [RelayScan(graph, self.relay(graph))]
 
 
 @register
@@ -34,6 +36,7 @@ class LocalPath(WalkSum):
     """Local path: two-step walks + alpha times three-step walks"""
 
     name = "lp"
+    kinds = (UNIPARTITE,)
     bytes_per_link = LINK_TABLE_BYTES
     alpha: float = 0.001
 
@@ -57,4 +60,4 @@ class L3(WalkSum):
     @per_graph
     def relay(self, graph: Topology) -> Relay[Tensor]:
         weights = finite(1 / graph.degree.sqrt())
-        return weighted_relay(first=weights, second=weights)
+        return weighted_relay(graph, weights, lambda kx, kv: 1 / kv.sqrt(), backtrack=True)

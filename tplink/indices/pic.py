@@ -8,7 +8,7 @@ from torch import Tensor
 
 from tplink import ops
 from tplink.errors import TplinkError
-from tplink.indices.base import Index, require_between
+from tplink.indices.base import UNIPARTITE, Index, require_between
 from tplink.indices.registry import register
 from tplink.indices.relays import LINK_TABLE_BYTES, counted_relay
 from tplink.pairs import Pairs
@@ -25,9 +25,10 @@ class Pic(Index):
     """Potential information capacity: what each end can send to the other's neighbours"""
 
     name = "pic"
+    kinds = (UNIPARTITE,)
     bytes_per_link = LINK_TABLE_BYTES
     beta: float = 0.9
-    direct: float = 1.0
+    direct: float = 1
 
     def __post_init__(self) -> None:
         require_between(self, "beta", 0, 1e6)
@@ -49,9 +50,7 @@ class Pic(Index):
             return pairs.kx + pairs.ky - 2 * pairs.linked
         return pairs.three_step_both_ways(self.relay(pairs.graph))
 
-    def scan(self, graph: Topology, sources: Tensor | None) -> Scan:
-        return (
-            DegreeScan(graph, torch.add)
-            if self.beta == 0
-            else BothWaysScan(graph, self.relay(graph), sources)
-        )
+    def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
+        if self.beta == 0:
+            return [DegreeScan(graph, torch.add)]
+        return [BothWaysScan(graph, self.relay(graph), sources)]

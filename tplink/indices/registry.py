@@ -3,22 +3,33 @@
 from typing import Any, TypeVar, get_type_hints
 
 from tplink.errors import TplinkError, quote, unknown
-from tplink.indices.base import Index
+from tplink.indices.base import BIPARTITE, UNIPARTITE, Index
 
 IndexClass = TypeVar("IndexClass", bound=type[Index])
 
-INDICES: dict[str, type[Index]] = {}
+INDICES: dict[str, dict[str, type[Index]]] = {UNIPARTITE: {}, BIPARTITE: {}}
 
 
 def register(cls: IndexClass) -> IndexClass:
-    """A class decorator that lets strings name an index."""
-    taken = INDICES.get(cls.name, cls)
-    if not (cls.name.isidentifier() and cls.name == cls.name.lower()) or taken.__module__ != cls.__module__:
+    """A class decorator that lets strings name an index, on the kinds of graph that it suits."""
+    is_new = all(INDICES[kind].get(cls.name, cls).__module__ == cls.__module__ for kind in cls.kinds)
+    if not (is_new and cls.name.isidentifier() and cls.name == cls.name.lower()):
         raise TplinkError(
             f"cannot register {quote(cls.name)}: the name must be new, and one word in lower case"
         )
-    INDICES[cls.name] = cls
+    for kind in cls.kinds:
+        INDICES[kind][cls.name] = cls
     return cls
+
+
+def _wrong_kind(name: str, bipartite: bool) -> TplinkError:
+    problem = (
+        "has no meaning on a bipartite graph"
+        if bipartite
+        else "needs a bipartite graph (--bipartite, bipartite=True)"
+    )
+    choices = ", ".join(INDICES[BIPARTITE if bipartite else UNIPARTITE])
+    return TplinkError(f"{name} {problem}. For this one, choose from: {choices}")
 
 
 def _setting(cls: type[Index], text: str) -> tuple[str, Any]:
@@ -37,15 +48,20 @@ def _setting(cls: type[Index], text: str) -> tuple[str, Any]:
         ) from None
 
 
-def resolve_index(index: str | Index) -> Index:
+def resolve_index(index: str | Index | None, bipartite: bool, ranking: bool) -> Index:
+    kind = BIPARTITE if bipartite else UNIPARTITE
+    if index is None:
+        index = "plp" if bipartite else "pic:beta=0.4" if ranking else "pic"
     if isinstance(index, Index):
+        if kind not in index.kinds:
+            raise _wrong_kind(index.name, bipartite)
         return index
     if not isinstance(index, str):
         raise TplinkError(f"expected one index, as a string or an Index object, not {quote(index)}")
     name, *texts = (part.strip() for part in index.split(":"))
-    if name.lower() not in INDICES:
-        raise unknown("index", name, INDICES)
-    cls = INDICES[name.lower()]
+    if (cls := INDICES[kind].get(name.lower())) is None:
+        is_known = any(name.lower() in names for names in INDICES.values())
+        raise _wrong_kind(name, bipartite) if is_known else unknown("index", name, INDICES[kind])
     settings = dict(_setting(cls, text) for text in texts)
     if len(settings) < len(texts):
         raise TplinkError(f"{quote(index)} sets a parameter twice")

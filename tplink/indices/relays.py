@@ -6,8 +6,10 @@ import torch
 from torch import Tensor
 
 from tplink import ops
+from tplink.indices.base import finite
+from tplink.scans.base import OfDegrees
 from tplink.topology import Topology
-from tplink_kernels.arrays import Relay
+from tplink_kernels.arrays import COUNTED, STORED, WEIGHTED, Csr, Relay
 
 LINK_TABLE_BYTES = 110  # for each link, while a counted relay is built
 
@@ -25,9 +27,32 @@ def counted_relay(
     by_hub_degree = (f(0, one, values) / f(0, one, two)).nan_to_num(0)
     common, hub_degree, link_at = ops.link_overlaps(graph)
     on_links = f(1, common.double(), hub_degree.double()).index_select(0, link_at)
-    return Relay(by_count, by_hub_degree.expand_as(values), on_links, values[:0], values[:0], backtrack)
+    tables = {"by_count": by_count, "by_hub_degree": by_hub_degree.expand_as(values), "on_links": on_links}
+    return _relay(graph, COUNTED, backtrack, **tables)
 
 
-def weighted_relay(first: Tensor, second: Tensor) -> Relay[Tensor]:
-    """second[z] times the sum of `first` over the common neighbours of x and z; both ≥ 0."""
-    return Relay(first[:0], first[:0], first[:0], first, second, backtrack=True)
+def weighted_relay(
+    graph: Topology, first: Tensor, of_degrees: OfDegrees, backtrack: bool, per_path: Tensor | None = None
+) -> Relay[Tensor]:
+    """of_degrees(kx, kz) * Σ first[w] + per_path[z] * n, over the n common neighbours w; all ≥ 0."""
+    distinct, group = graph.degree_groups
+    by_groups = finite(of_degrees(distinct[:, None], distinct[None, :])).expand(len(distinct), len(distinct))
+    tables = {"first": first, "group": group, "by_groups": by_groups.contiguous()}
+    return _relay(graph, WEIGHTED, backtrack, per_path=first[:0] if per_path is None else per_path, **tables)
+
+
+def stored_relay(graph: Topology, members: Tensor, lists: Csr[Tensor], values: Tensor) -> Relay[Tensor]:
+    """The values of another graph's lists, whose nodes have the ids `members` in this one."""
+    spans = lists.starts.new_zeros((graph.num_nodes, 2))
+    spans[members] = torch.stack([lists.starts[:-1], lists.starts[1:]], dim=1)
+    columns = members.int().index_select(0, lists.neighbours)
+    return _relay(graph, STORED, False, spans=spans, columns=columns, values=values)
+
+
+def _relay(graph: Topology, kind: int, backtrack: bool, **tables: Tensor) -> Relay[Tensor]:
+    nothing, no_ids = graph.degree[:0], graph.csr.neighbours[:0]
+    unused = dict.fromkeys(Relay._fields[2:], nothing)
+    unused.update(
+        group=no_ids, columns=no_ids, by_groups=nothing.view(0, 0), spans=graph.csr.starts[:0].view(0, 2)
+    )
+    return Relay(kind, backtrack, **{**unused, **tables})

@@ -8,7 +8,8 @@ from tplink.io.separators import INTEGER
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _WORDS = (
     "source|target|src|dst|tgt|dest|destination|from|to|start|end|head|tail|parent|child|node|vertex|name|id"
-    "|gene|protein|interactor|symbol|bait|prey|user|item|person|author|drug|candidate"
+    "|gene|protein|interactor|symbol|bait|prey|user|item|person|author|drug|candidate|movie|product"
+    "|customer|event|place|compound|disease"
 )
 _COLUMN_NAME = re.compile(rf"(({_WORDS})s?){{1,3}}[12ab]?")
 _ENDS = [("source", "target"), ("from", "to"), ("src", "dst"), ("sourceid", "targetid"), ("node1", "node2")]

@@ -17,6 +17,7 @@ from tplink.progress import log
 def load(
     file: File,
     *,
+    bipartite: bool = False,
     device: str | torch.device = "auto",
     sep: str | None = None,
     header: bool | None = None,
@@ -33,15 +34,15 @@ def load(
     """
     place = resolve_device(device)
     if isinstance(file, str) and file.startswith(EXAMPLE_PREFIX):
-        return example(file.removeprefix(EXAMPLE_PREFIX), place, memory)
+        return example(file.removeprefix(EXAMPLE_PREFIX), bipartite, place, memory)
     table = read_table(
-        file, 2, Layout(sep, header, comments, encoding), memory if place.type == "cpu" else None
+        file, 2, Layout(sep, header, comments, encoding, bipartite), memory if place.type == "cpu" else None
     )
     pa.default_memory_pool().release_unused()
     for doubt in table.doubts:
         log.warning("%s", doubt)
-    graph = Graph(table.names, device=place, memory=memory)
-    size = f"{counted(graph.num_nodes, 'node')} and {counted(graph.num_edges, 'link')}"
+    graph = Graph(table.names, bipartite=bipartite, device=place, memory=memory)
+    size = f"{', '.join(graph.sizes()[:-1])} and {graph.sizes()[-1]}"
     log.info(
         "%s: %s", table.label, "; ".join([f"{size} from {counted(len(table.names), 'row')}", *table.notes])
     )
@@ -52,9 +53,9 @@ def load_names(file: File, graph: Graph, width: int, layout: Layout, memory: Mem
     """A file of pairs (width 2) or nodes (width 1) of the graph."""
 
     def known(name: str) -> bool:
-        return bool(graph.names.find(pd.Index([name])) >= 0)
+        return any(side.find(pd.Index([name])) >= 0 for side in graph.names)
 
     table = read_table(file, width, layout, memory if graph.device.type == "cpu" else None, known)
     if table.notes:
         log.info("%s: %s", table.label, "; ".join(table.notes))
-    return table.names
+    return table.names.set_axis(range(width), axis=1)

@@ -19,7 +19,7 @@ OTHER_FORMATS = re.compile(
     r"\.(mtx|gml|graphml|gexf|mat|np[yz]|parquet|xlsx|jsonl?)(\.(gz|bz2|xz|zip))?$", re.I
 )
 NOT_AN_EDGE_LIST = "is not a plain edge list; save it as text with two names on each line"
-OTHER_BANNERS = re.compile(r"%%matrixmarket|\*vertices|% *bip\b", re.IGNORECASE)
+OTHER_BANNERS = re.compile(r"%%matrixmarket|\*vertices", re.IGNORECASE)
 BLANKS = " \t\xa0"
 PLAIN_INTEGER = "^(0|-?[1-9][0-9]*)$"
 
@@ -32,12 +32,13 @@ class Layout:
     header: bool | None = None
     comments: bool | None = None
     encoding: str = "utf-8"
+    bipartite: bool = False  # whether each column has names of its own
 
 
 @dataclass(frozen=True)
 class Table:
     label: str
-    names: pd.DataFrame  # a row for each row of data
+    names: pd.DataFrame  # a row for each row of data; its columns are numbered, or named by the header
     notes: list[str]  # what was skipped or ignored
     doubts: list[str]  # guesses that the user should hear of
 
@@ -45,6 +46,10 @@ class Table:
 def _starts_comment(lines: Lines) -> np.ndarray:
     text = pc.ascii_ltrim_whitespace(lines.text)
     return mask(pc.or_(pc.starts_with(text, "#"), pc.starts_with(text, "%")))
+
+
+def _all_integers(columns: list[pa.Array]) -> bool:
+    return all(pa.types.is_integer(column.type) for column in columns)
 
 
 def _check_comments(comments: Lines, sep: str, width: int, fields: int, columns: list[pa.Array]) -> None:
@@ -94,7 +99,9 @@ def _frame(columns: list[pa.Array]) -> pd.DataFrame:
     return pd.DataFrame({i: column.to_pandas() for i, column in enumerate(columns)})
 
 
-def _names(lines: Lines, rows: pa.Array, wanted: list[int], expected: int | None) -> list[pa.Array]:
+def _names(
+    lines: Lines, rows: pa.Array, wanted: list[int], expected: int | None, apart: bool
+) -> list[pa.Array]:
     widths = pc.list_value_length(rows).to_numpy()
     if widths.min() <= max(wanted):
         raise lines.error(int((widths <= max(wanted)).argmax()), "is too short: a row needs two names")
@@ -102,15 +109,15 @@ def _names(lines: Lines, rows: pa.Array, wanted: list[int], expected: int | None
     for column in columns:
         if (empty := pc.index(column, "").as_py()) >= 0:
             raise lines.error(empty, "has an empty name")
-    columns = _typed(columns)
-    if not pa.types.is_integer(columns[0].type):
+    columns = [_typed([column])[0] for column in columns] if apart else _typed(columns)
+    if not _all_integers(columns):
         _check_widths(lines, rows, widths, expected or int(widths.min()))
     return columns
 
 
 def _same_number_twice(columns: list[pa.Array]) -> str | None:
     """A table that went through floats may spell one node both 7 and 7.0."""
-    if pa.types.is_integer(columns[0].type):
+    if _all_integers(columns):
         return None
     names = pa.chunked_array(columns).unique()
     floats = names.filter(pc.match_substring_regex(names, r"^-?\d+\.0$"))
@@ -126,6 +133,8 @@ def _content(file: File, layout: Layout, memory: Memory) -> tuple[Lines, Lines]:
     lines = lines[mask(pc.binary_length(pc.utf8_trim(lines.text, BLANKS + ',;"'))) > 0]
     if len(lines) and OTHER_BANNERS.match(lines.text[0].as_py()):
         raise lines.error(0, f"shows that this {NOT_AN_EDGE_LIST}")
+    if len(lines) and not layout.bipartite and re.match(r"% *bip\b", lines.text[0].as_py()):
+        raise lines.error(0, "says that the graph is bipartite; pass --bipartite (bipartite=True)")
     is_comment = np.zeros(len(lines), bool) if layout.comments is False else _starts_comment(lines)
     if is_comment.all():
         raise TplinkError(f"{lines.label} is empty{', but for comments' if len(lines) else ''}")
@@ -172,10 +181,11 @@ def read_table(
         if not numbered and not any(is_node(name, 0) for name in top[0][:width]):
             doubt = lines.error(0, "was read as a link; if it is a header, pass --header (header=True)")
             doubts.append(str(doubt))
-    columns = _names(lines, rows, wanted, None if header is None else len(top[header]))
+    columns = _names(lines, rows, wanted, None if header is None else len(top[header]), layout.bipartite)
     if layout.comments is None:
         _check_comments(comments, sep, width, len(top[-1]), columns)
-    if twin := _same_number_twice(columns):
+    groups = [[column] for column in columns] if layout.bipartite else [columns]  # that share their names
+    for twin in filter(None, map(_same_number_twice, groups)):
         doubts.append(
             f"{lines.label}: {twin} and {twin[:-2]} were read as two nodes; if they are one, write them alike"
         )
@@ -183,4 +193,11 @@ def read_table(
         notes.append(f"skipped {counted(len(comments), 'comment')}")
     if any(top[-1][width:]):
         notes.append(f"used only column {' and '.join(str(i + 1) for i in wanted)}")
-    return Table(lines.label, _frame(columns), notes, doubts)
+    names = pd.concat([_frame(group) for group in groups], axis=1)
+    titles = [] if header is None else [top[header][i] for i in wanted if i < len(top[header])]
+    return Table(
+        lines.label,
+        names.set_axis(titles if len({*titles}) == width else range(width), axis=1),
+        notes,
+        doubts,
+    )

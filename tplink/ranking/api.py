@@ -6,19 +6,19 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from tplink.errors import counted, whole_number
+from tplink.errors import TplinkError, counted, quote, whole_number
 from tplink.graph import Graph, require_graph
 from tplink.indices import Index, resolve_index
+from tplink.indices.base import ALMOST_ZERO
 from tplink.memory import Memory, claim
 from tplink.progress import log
 from tplink.ranking.boards import BestOverall, BestPerNode, Board, first_of_each
 from tplink.ranking.fill import filled
 from tplink.ranking.search import Search
-from tplink.scoring import standing_bytes
+from tplink.scoring import claim_for
 from tplink.topology import symmetric_csr
 from tplink_kernels.arrays import Csr
 
-DEFAULT_INDEX = "pic:beta=0.4"
 RESULT_BYTES = 130  # a listed pair, from the board to the table
 KNOWN_BYTES = 150  # a link or an excluded pair, while both are merged into lists
 
@@ -29,33 +29,41 @@ def _known(graph: Graph, exclude: Any, memory: Memory) -> Csr[Tensor]:
     more_x, more_y = graph.pair_ids(exclude, "exclude")
     claim(graph.device, memory, KNOWN_BYTES * (graph.num_edges + len(more_x)), "excluding pairs")
     x, y = graph.topology.links()
-    return symmetric_csr(torch.cat([x[x < y], more_x]), torch.cat([y[x < y], more_y]), graph.num_nodes)
-
-
-def _targets(graph: Graph, candidates: Any) -> Tensor:
-    target = torch.full((graph.num_nodes,), candidates is None, device=graph.device)
-    return (
-        target
-        if candidates is None
-        else target.index_fill_(0, graph.node_ids(candidates, "candidates"), True)
+    return symmetric_csr(
+        torch.cat([x[x < y], more_x]), torch.cat([y[x < y], more_y]), graph.topology.num_nodes
     )
 
 
-def _rank(graph: Graph, index: Index, board: Board, fill: bool, memory: Memory) -> pd.DataFrame:
+def _whole_side(graph: Graph, targets: bool) -> Tensor:
+    return graph.topology.side(targets) if graph.bipartite else graph.topology.ids
+
+
+def _allowed(graph: Graph, candidates: Any, targets: bool) -> Tensor:
+    ids = (
+        _whole_side(graph, targets)
+        if candidates is None
+        else graph.node_ids(candidates, targets, "candidates")
+    )
+    return torch.zeros_like(graph.topology.is_target).index_fill_(0, ids, True)
+
+
+def _rank(
+    graph: Graph, index: Index, board: Board, fill: bool, memory: Memory, turned: bool = False
+) -> pd.DataFrame:
     topology = graph.topology
-    standing = standing_bytes(topology, [index])
-    claim(graph.device, memory, standing, f"ranking by {index}")  # before the scan prepares its tables
-    scan = index.scan(topology, board.sources)
-    most = board.most_entries(torch.full_like(scan.steps, graph.num_nodes) if fill else scan.steps)
-    needed = standing_bytes(topology, []) + RESULT_BYTES * most
-    workspace = claim(graph.device, memory, needed, f"listing up to {counted(most, 'pair')}")
-    best = Search(scan, board, workspace, index).run()
-    if fill:
-        best = filled(board, workspace)
+    claim_for(topology, [index], memory, 0, f"ranking by {index}")  # before the scans prepare their tables
+    scans = index.scans(topology, board.sources)
+    most = board.most_entries(torch.stack([scan.steps for scan in scans]).amax(0) + fill * topology.num_nodes)
+    workspace = claim_for(topology, [], memory, RESULT_BYTES * most, f"listing up to {counted(most, 'pair')}")
+    for scan in scans:
+        Search(scan, board, workspace, index).run()
+    best = filled(board, workspace) if fill else board.best
+    x, y = (best.y, best.x) if turned else (best.x, best.y)
+    scores = best.value.masked_fill(best.value.abs() < 2 * ALMOST_ZERO, 0) if index.lists_zero else best.value
     columns = {
-        "source": graph.names_of(best.x),
-        "target": graph.names_of(best.y),
-        "score": best.value.cpu().numpy(),
+        "source": graph.names_of(x, False),
+        "target": graph.names_of(y, True),
+        "score": scores.cpu().numpy(),
     }
     table = pd.DataFrame(columns, copy=False)
     table.attrs.update(index=str(index), short=board.short_lists(best))
@@ -64,7 +72,7 @@ def _rank(graph: Graph, index: Index, board: Board, fill: bool, memory: Memory) 
 
 def predict(
     graph: Graph,
-    index: str | Index = DEFAULT_INDEX,
+    index: str | Index | None = None,
     top: int = 100,
     *,
     candidates: Any = None,
@@ -76,14 +84,17 @@ def predict(
 
     The result is that of scoring every pair that is not a link and sorting by score, then by the names.
     Targets come from `candidates`, and pairs in `exclude` are skipped. Pairs that score 0 are left out,
-    unless `fill` tops the list up with them, by degree.
+    unless `fill` tops the list up with them, by degree. The default index is `pic:beta=0.4`, or `plp` on a
+    bipartite graph.
 
     >>> predict(Graph([("a", "b"), ("b", "c"), ("c", "d")]), "cn", top=2).values.tolist()
     [['a', 'c', 1.0], ['b', 'd', 1.0]]
     """
     require_graph(graph)
-    index, top = resolve_index(index), whole_number("top", top)
-    board = BestOverall(graph.topology, _known(graph, exclude, memory), _targets(graph, candidates), top)
+    index, top = resolve_index(index, graph.bipartite, ranking=True), whole_number("top", top)
+    board = BestOverall(
+        graph.topology, _known(graph, exclude, memory), _allowed(graph, candidates, True), top
+    )
     table = _rank(graph, index, board, fill, memory)
     if table.attrs["short"]:
         _note_short(f"listed {len(table):,} of {counted(top, 'pair')}", fill)
@@ -92,10 +103,11 @@ def predict(
 
 def recommend(
     graph: Graph,
-    index: str | Index = DEFAULT_INDEX,
+    index: str | Index | None = None,
     top: int = 10,
     nodes: Any = None,
     *,
+    by: str = "source",
     candidates: Any = None,
     exclude: Any = None,
     fill: bool = False,
@@ -103,25 +115,28 @@ def recommend(
 ) -> pd.DataFrame:
     """The `top` most likely missing links of each of `nodes` (default: all), in their order.
 
-    All else is as in `predict`.
+    On a bipartite graph, `by="target"` lists sources for each target: `nodes` are then targets, and
+    `candidates` sources. All else is as in `predict`.
 
     >>> recommend(Graph([("a", "b"), ("b", "c"), ("c", "d")]), "ra", top=1, nodes=["d", "a"]).values.tolist()
     [['d', 'b', 0.5], ['a', 'c', 0.5]]
     """
     require_graph(graph)
-    index, top = resolve_index(index), whole_number("top", top)
-    sources = graph.topology.ids
+    index, top = resolve_index(index, graph.bipartite, ranking=True), whole_number("top", top)
+    if by not in (["source", "target"] if graph.bipartite else ["source"]):
+        raise TplinkError(f"by must be 'source' or, on a bipartite graph, 'target'; not {quote(by)}")
+    turned = by == "target"
+    sources = _whole_side(graph, turned)
     if nodes is not None:
-        sources = graph.node_ids(nodes, "nodes")
+        sources = graph.node_ids(nodes, turned, "nodes")
         sources = sources[first_of_each(sources).sort().values]
-    board = BestPerNode(
-        graph.topology, _known(graph, exclude, memory), _targets(graph, candidates), top, sources
+    known, allowed = _known(graph, exclude, memory), _allowed(graph, candidates, not turned)
+    table = _rank(
+        graph, index, BestPerNode(graph.topology, known, allowed, top, sources), fill, memory, turned
     )
-    table = _rank(graph, index, board, fill, memory)
     if short := table.attrs["short"]:
-        _note_short(
-            f"{short:,} of {counted(len(sources), 'node')} got fewer than {counted(top, 'target')}", fill
-        )
+        wanted = counted(top, "source" if turned else "target")
+        _note_short(f"{short:,} of {counted(len(sources), 'node')} got fewer than {wanted}", fill)
     return table
 
 

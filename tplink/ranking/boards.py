@@ -82,7 +82,9 @@ class BestOverall(Board):
 
     def __init__(self, graph: Topology, known: Csr[Tensor], target: Tensor, top: int) -> None:
         super().__init__(graph, known, target, min(top, graph.num_nodes**2 // 2 + 1))
-        self.rows, self.sources = torch.arange(graph.num_nodes, device=graph.device), None
+        self.sources, self.rows = None, torch.arange(graph.num_nodes, device=graph.device)
+        if graph.bipartite:
+            self.rows = self.rows[~graph.is_target]
 
     def list_of(self, x: Tensor) -> Tensor:
         return torch.zeros_like(x)

@@ -13,10 +13,10 @@ from torch import Tensor
 
 from tplink import ops
 from tplink.indices import Index
+from tplink.pairs import Pairs
 from tplink.progress import with_progress
 from tplink.ranking.boards import Board, last_of_full_rows
 from tplink.scans import Scan
-from tplink.scoring import score_ids
 from tplink_kernels.arrays import PRUNING_MARGIN, Entries
 from tplink_kernels.ragged import slices
 
@@ -27,24 +27,30 @@ LEAST_STEPS = 2e8  # a batch with less work is not worth a tick
 FIRST_CUTS = [8, 32, 128, 512, 2048]  # small first batches give one shared list its floor early
 
 
+def _with_margin(bounds: Tensor) -> Tensor:
+    return bounds + bounds.abs() * PRUNING_MARGIN
+
+
 class Search:
     """`index` scores what a scan of bounds proposes; an exact scan needs none."""
 
     def __init__(self, scan: Scan, board: Board, workspace: int, index: Index | None = None) -> None:
         self.scan, self.board, self.workspace = scan, board, workspace
-        self.rescorer = [] if scan.exact or index is None else [index]
+        self.rescorer = None if scan.exact else index
         self.one_list = board.sources is None
-        self.ceilings = scan.ceilings() * (1 + PRUNING_MARGIN) if self.one_list else None
+        self.ceilings = _with_margin(scan.ceilings()) if self.one_list else None
         self.last_proposals = [Entries.none(board.graph.device)]
 
     def run(self) -> Entries:
         board, rows, keep = self.board, self.board.rows, self.board.top
-        if not self.one_list:  # rows come in the order of the result, so nothing needs merging yet
+        if not self.one_list and not len(
+            board.best.x
+        ):  # rows come in the order of the result, so nothing needs merging yet
             lists = (self._in_order(found) for found in self._round(rows, keep, mirrored=False))
             board.set_best(Entries.join([board.best, *lists]))
             rows, keep = self._unsettled(mirrored=False), keep * GROWTH
-            if self.scan.one_sided:  # a pair may show only in its target's row
-                rows = (board.target | (board.floor < torch.inf)).nonzero().squeeze(1)
+        if self.scan.one_sided:  # a pair may show only in its target's row
+            rows = board.target.index_fill(0, board.rows, True).nonzero().squeeze(1)
         while len(rows):
             for found in self._round(rows, keep, self.scan.one_sided):
                 board.add(found.take(board.target[found.y]))
@@ -77,9 +83,8 @@ class Search:
             found = self.scan.rows(batch, board.wanted(keep, mirrored), self.workspace)
             if self.rescorer:
                 self.last_proposals.append(last_of_full_rows(found, keep))
-                found = found._replace(
-                    value=score_ids(board.graph, found.x, found.y, self.rescorer, self.workspace)[:, 0]
-                )
+                scores = self.rescorer.ranking_score(Pairs(board.graph, found.x, found.y, self.workspace))
+                found = found._replace(value=ops.round_scores(scores))
             yield found
 
     def _unsettled(self, mirrored: bool) -> Tensor:

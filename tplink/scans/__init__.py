@@ -1,7 +1,7 @@
 """Ways to find the best pairs of some rows without scoring all pairs. Each index names its own."""
 
-from tplink.scans.all_pairs import DegreeScan, FullScan
-from tplink.scans.base import Scan
+from tplink.scans.all_pairs import DegreeScan, FactorScan, FullScan
+from tplink.scans.base import FormulaScan, Scan
 from tplink.scans.three_step import BothWaysScan, RelayScan
 from tplink.scans.two_step import CommunityScan, NearbyScan, RatioScan, WeightScan
 
@@ -9,6 +9,8 @@ __all__ = [
     "BothWaysScan",
     "CommunityScan",
     "DegreeScan",
+    "FactorScan",
+    "FormulaScan",
     "FullScan",
     "NearbyScan",
     "RatioScan",

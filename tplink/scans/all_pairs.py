@@ -1,5 +1,7 @@
 """Scans for scores that need no short path."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
@@ -7,62 +9,113 @@ from tplink import ops
 from tplink.pairs import Pairs
 from tplink.scans.base import Formula, OfDegrees, Scan
 from tplink.topology import Topology
-from tplink_kernels.arrays import Entries, Wanted
-from tplink_kernels.ragged import degrees, unroll
+from tplink_kernels.arrays import PRUNING_MARGIN, Entries, Wanted
+from tplink_kernels.ragged import degrees, links_of, unroll
 
 
 class FullScan(Scan):
-    """For any formula at all: every pair is scored."""
+    """For any formula at all: every pair is scored, or with `part` [n] every pair within one part."""
 
-    def __init__(self, graph: Topology, formula: Formula) -> None:
+    def __init__(self, graph: Topology, formula: Formula, part: Tensor | None = None) -> None:
         self.graph, self.formula = graph, formula
-        self.steps = torch.full_like(graph.name_rank, graph.num_nodes)
+        self.part = torch.zeros_like(graph.name_rank) if part is None else part
+        self.by_part = self.part.argsort(stable=True)
+        self.steps = self.part.bincount()[self.part] - 1
+
+    def _spans(self, rows: Tensor, wanted: Wanted[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+        """The targets by part and id, and the range of them that each row needs."""
+        n, columns = self.graph.num_nodes, self.by_part[wanted.target[self.by_part]]
+        keys, base = self.part[columns] * n + columns, self.part[rows] * n
+        stops = torch.where(wanted.target[rows] & wanted.once, rows, n)
+        return columns, torch.searchsorted(keys, base), torch.searchsorted(keys, base + stops)
 
     def held(self, rows: Tensor, wanted: Wanted[Tensor]) -> Tensor:
-        return self.steps[rows]
-
-    def _widths(self, rows: Tensor, columns: Tensor, wanted: Wanted[Tensor], workspace: int) -> Tensor:
-        """How many of the columns each row needs."""
-        return torch.where(wanted.target[rows] & wanted.once, torch.searchsorted(columns, rows), len(columns))
+        _, first, last = self._spans(rows, wanted)
+        return last - first
 
     def rows(self, rows: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries:
-        columns = wanted.target.nonzero().squeeze(1)
-        row, column = unroll(self._widths(rows, columns, wanted, workspace))
-        x, y = rows.index_select(0, row), columns.index_select(0, column)
+        columns, first, last = self._spans(rows, wanted)
+        row, place = unroll(last - first)
+        x, y = rows.index_select(0, row), columns.index_select(0, place + first.index_select(0, row))
         is_open = ((x != y) & ~ops.linked(wanted.known, x, y)).nonzero().squeeze(1)
         x, y = x.index_select(0, is_open), y.index_select(0, is_open)
         return ops.select(Entries(x, y, self.formula(Pairs(self.graph, x, y, workspace))), wanted)
 
 
-class DegreeScan(FullScan):
-    """For a formula of the degrees alone that rises with each, on missing links.
+def _bisect(first: Tensor, last: Tensor, holds: Callable[[Tensor], Tensor]) -> Tensor:
+    """In each range, the first place where a test that holds up to some point fails."""
+    for _ in range(int((last - first).max()).bit_length()):
+        middle = (first + last) // 2
+        passes = holds(middle) & (first < last)
+        first, last = torch.where(passes, middle + 1, first), torch.where(passes, last, middle)
+    return first
 
-    Ids fall with degree and then follow the names, so the best of a row are simply its first open columns.
+
+class DegreeScan(FullScan):
+    """For a formula of the degrees alone that rises with each; `strictly` if no two degrees ever tie.
+
+    Ids fall with degree and then follow the names, so the best of a row are its first open columns.
     """
 
-    def __init__(self, graph: Topology, of_degrees: OfDegrees) -> None:
-        super().__init__(graph, lambda pairs: of_degrees(pairs.kx, pairs.ky))
-        self.of_degrees = of_degrees
+    def __init__(
+        self,
+        graph: Topology,
+        of_degrees: OfDegrees,
+        exact: bool = True,
+        strictly: bool = True,
+        part: Tensor | None = None,
+    ) -> None:
+        super().__init__(graph, lambda pairs: of_degrees(pairs.kx, pairs.ky), part)
+        self.of_degrees, self.exact, self.strictly = of_degrees, exact, strictly
 
     def ceilings(self) -> Tensor:
         return self.of_degrees(self.graph.degree, self.graph.degree[:1])
 
-    def held(self, rows: Tensor, wanted: Wanted[Tensor]) -> Tensor:
-        return (wanted.keep + 1 + degrees(wanted.known, rows)).clamp(max=self.graph.num_nodes)
+    def _spans(self, rows: Tensor, wanted: Wanted[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+        columns, first, end = super()._spans(rows, wanted)
+        if not len(columns) or not len(rows):
+            return columns, first, end
+        k, floor, floor_name = self.graph.degree, wanted.floor[rows], wanted.floor_name[rows]
 
-    def _widths(self, rows: Tensor, columns: Tensor, wanted: Wanted[Tensor], workspace: int) -> Tensor:
-        high = super()._widths(rows, columns, wanted, workspace).minimum(self.held(rows, wanted))
-        floor, floor_name, kx = wanted.floor[rows], wanted.floor_name[rows], self.graph.degree[rows]
-        if floor.max() == -torch.inf:
-            return high
-        low = torch.zeros_like(high)
-        for _ in range(int(high.max()).bit_length()):  # bisect for the first column below the floor
-            middle = (low + high) // 2
-            y = columns[middle.clamp(max=len(columns) - 1)]
-            value = self.of_degrees(kx, self.graph.degree[y])
-            passes = (value > floor) | ((value == floor) & (wanted.name_rank[y] < floor_name))
-            low, high = (
-                torch.where(passes, (middle + 1).minimum(high), low),
-                torch.where(passes, high, middle),
-            )
-        return high
+        def node(place: Tensor) -> Tensor:
+            return columns[place.clamp(0, len(columns) - 1)]
+
+        def value(place: Tensor) -> Tensor:
+            return ops.round_scores(self.of_degrees(k[rows], k[node(place)]))
+
+        def beats_floor(place: Tensor) -> Tensor:
+            may_win_tie = (wanted.name_rank[node(place)] < floor_name) | (not self.strictly)
+            return torch.where(may_win_tie, (here := value(place)) >= floor, here > floor)
+
+        last = end.minimum(first + wanted.keep + 1 + degrees(wanted.known, rows))
+        if not self.strictly:  # a tie that spans several degrees is not in the order of the names
+            cut = value(last - 1)
+            tie_first = _bisect(first, last, lambda place: value(place) > cut)
+            tie_end = _bisect(last, end, lambda place: value(place) >= cut)
+            last = torch.where(k[node(tie_first)] > k[node(tie_end - 1)], tie_end, last)
+        return columns, first, _bisect(first, last, beats_floor) if floor.max() > -torch.inf else last
+
+
+class FactorScan(Scan):
+    """Bounds for the dot product of two rows of `factors` [n, rank] ≥ 0, from dense blocks of products."""
+
+    exact = False
+
+    def __init__(self, graph: Topology, factors: Tensor) -> None:
+        self.graph, self.factors = graph, factors
+        self.steps = graph.num_nodes * factors.any(1)
+        self.scale = 1 + 4 * factors.shape[1] * 2.0**-53
+
+    def ceilings(self) -> Tensor:
+        return self.factors @ self.factors[self.graph.is_target].amax(0)
+
+    def held(self, rows: Tensor, wanted: Wanted[Tensor]) -> Tensor:
+        return super().held(rows, wanted) + self.steps[rows] // 16  # a cell is far smaller than an entry
+
+    def rows(self, rows: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries:
+        block = (self.scale * self.factors[rows]) @ (self.factors * wanted.target[:, None]).T
+        row, place = links_of(wanted.known, rows)
+        block.view(-1).index_fill_(0, row * block.shape[1] + wanted.known.neighbours[place], 0)
+        least = block.topk(wanted.keep, sorted=False).values.amin(1).maximum(wanted.floor[rows])
+        row, y = (block > least[:, None] * (1 - PRUNING_MARGIN)).nonzero().unbind(1)
+        return ops.select(Entries(rows[row], y, block[row, y]), wanted)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from tplink import ops
 from tplink.pairs import Pairs
 from tplink.topology import Topology
 from tplink_kernels.arrays import Entries, Wanted
@@ -32,3 +33,24 @@ class Scan(ABC):
     def ceilings(self) -> Tensor:
         """A cheap bound on the values of each row, [n]."""
         return torch.full_like(self.graph.degree, torch.inf)
+
+
+class FormulaScan(Scan):
+    """A formula of another scan's values. All of those are held in memory, so it is the slower way."""
+
+    def __init__(self, inner: Scan, formula: Callable[[Pairs, Tensor], Tensor], exact: bool) -> None:
+        self.graph, self.steps, self.inner, self.formula, self.exact = (
+            inner.graph,
+            inner.steps,
+            inner,
+            formula,
+            exact,
+        )
+        self.no_floor = torch.full_like(self.graph.degree, -torch.inf)
+
+    def held(self, rows: Tensor, wanted: Wanted[Tensor]) -> Tensor:
+        return self.steps[rows].clamp(max=wanted.target.sum())
+
+    def rows(self, rows: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries:
+        x, y, values = self.inner.rows(rows, wanted._replace(floor=self.no_floor, keep=0), workspace)
+        return ops.select(Entries(x, y, self.formula(Pairs(self.graph, x, y, workspace), values)), wanted)

@@ -6,29 +6,34 @@ from torch import Tensor
 from tplink import ops
 from tplink.scans.base import Scan
 from tplink.topology import Topology
-from tplink_kernels.arrays import Entries, Relay, Wanted
+from tplink_kernels.arrays import STORED, WEIGHTED, Entries, Relay, Wanted
 
 
 class RelayScan(Scan):
-    """For F·A, where that is symmetric.
+    """For the first half F·A, the second half A·F of a symmetric F, or their sum.
 
-    A row adds its terms in another order than `Pairs.three_step`, so it gives a bound that is a hair above.
+    A row adds its terms in another order than a pair does, so it gives a bound that is a hair above.
     """
 
     exact = False
 
-    def __init__(self, graph: Topology, relay: Relay[Tensor]) -> None:
-        self.graph, self.relay, self.both_halves = graph, relay, False
-        self.steps = graph.walks.clamp(max=len(graph.csr.neighbours))
+    def __init__(
+        self, graph: Topology, relay: Relay[Tensor], halves: tuple[bool, bool] = (True, False)
+    ) -> None:
+        self.graph, self.relay, self.halves = graph, relay, halves
+        self.steps = graph.walks if halves[1] else graph.walks.clamp(max=len(graph.csr.neighbours))
         self.scale = 1 + (4 * graph.max_degree + 16) * 2.0**-53
 
     def ceilings(self) -> Tensor:
-        """An entry is at most Σ f(x, z), and that has a bound that needs no expansion."""
+        """An entry of the first half is at most Σ f(x, z), and that has a bound that needs no expansion."""
         graph, relay = self.graph, self.relay
-        if len(relay.first):
-            return self.scale * graph.sum_over_neighbours(
-                relay.first * graph.sum_over_neighbours(relay.second)
-            )
+        if self.halves[1] or relay.kind == STORED:
+            return super().ceilings()
+        if relay.kind == WEIGHTED:
+            sent = relay.first * graph.sum_over_neighbours(relay.by_groups.amax(0)[relay.group])
+            if len(relay.per_path):
+                sent += graph.sum_over_neighbours(relay.per_path)
+            return self.scale * graph.sum_over_neighbours(sent)
         # Share each f among its paths; their hub is at least as large as the middle node of each.
         k, paths = graph.degree.long(), torch.arange(len(relay.by_count), device=graph.device).clamp(min=1)
         per_path = (relay.by_count / paths).cummax(0).values
@@ -37,9 +42,7 @@ class RelayScan(Scan):
         return self.scale * sent
 
     def rows(self, rows: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries:
-        return ops.three_step_rows(
-            self.graph, rows, self.relay, self.scale, self.both_halves, wanted, workspace
-        )
+        return ops.three_step_rows(self.graph, rows, self.relay, self.scale, self.halves, wanted, workspace)
 
 
 class BothWaysScan(RelayScan):
@@ -52,7 +55,7 @@ class BothWaysScan(RelayScan):
     def __init__(self, graph: Topology, relay: Relay[Tensor], sources: Tensor | None) -> None:
         super().__init__(graph, relay)
         if sources is not None and self._whole_rows_are_cheaper(sources):
-            self.both_halves, self.steps = True, graph.walks
+            self.halves, self.steps = (True, True), graph.walks
         else:
             self.one_sided, self.scale = True, 2 * self.scale
 

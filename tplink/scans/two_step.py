@@ -5,7 +5,7 @@ from torch import Tensor
 
 from tplink import ops
 from tplink.pairs import Pairs
-from tplink.scans.base import Formula, OfDegrees, Scan
+from tplink.scans.base import Formula, FormulaScan, OfDegrees, Scan
 from tplink.topology import Topology
 from tplink_kernels.arrays import Divisor, Entries, Wanted
 
@@ -24,46 +24,31 @@ class WeightScan(Scan):
 
 
 class RatioScan(Scan):
-    """For n / (denominator(kx, ky) - discount * n), n being the number of common neighbours.
-
-    A graph has under 2√m distinct degrees, so the denominators fit a table.
-    """
+    """For n / (denominator(kx, ky) - discount * n), n being the number of common neighbours."""
 
     def __init__(self, graph: Topology, denominator: OfDegrees, discount: float) -> None:
         self.graph, self.steps, self.ones = graph, graph.wedges, torch.ones_like(graph.degree)
-        distinct, group = graph.degree.unique_consecutive(return_inverse=True)
-        self.divisor = Divisor(group.int(), denominator(distinct[:, None], distinct[None, :]), discount)
+        distinct, group = graph.degree_groups
+        self.divisor = Divisor(group, denominator(distinct[:, None], distinct[None, :]), discount)
 
     def rows(self, rows: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries:
         return ops.two_step_rows(self.graph, rows, self.ones, self.divisor, wanted, workspace)
 
 
-class NearbyScan(Scan):
+class NearbyScan(FormulaScan):
     """For any formula that is 0 without a common neighbour."""
 
-    def __init__(self, graph: Topology, formula: Formula) -> None:
-        self.graph, self.steps, self.formula = graph, graph.wedges, formula
-        self.ones = torch.ones_like(graph.degree)
-        self.no_floor = self.ones * -torch.inf
-
-    def held(self, rows: Tensor, wanted: Wanted[Tensor]) -> Tensor:
-        return self.steps[rows].clamp(max=self.graph.num_nodes)
-
-    def rows(self, rows: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries:
-        everything = wanted._replace(floor=self.no_floor, keep=0)
-        x, y, common = ops.two_step_rows(self.graph, rows, self.ones, None, everything, workspace)
-        return ops.select(Entries(x, y, self.formula(Pairs(self.graph, x, y, workspace, common))), wanted)
+    def __init__(self, graph: Topology, formula: Formula, exact: bool = True) -> None:
+        counts = WeightScan(graph, torch.ones_like(graph.degree))
+        super().__init__(counts, lambda pairs, common: formula(pairs.with_common(common)), exact)
 
 
 class CommunityScan(NearbyScan):
     """Bounds for n times the links among the n common neighbours, each of which closes a triangle at x."""
 
-    exact = False
-
     def __init__(self, graph: Topology) -> None:
-        super().__init__(graph, self._bound)
-        common, _, link_at = ops.link_overlaps(graph)
-        self.triangles = graph.sum_by_node(common.double().index_select(0, link_at)) / 2
+        super().__init__(graph, self._bound, exact=False)
+        self.triangles = ops.triangles(graph)
         self.steps = graph.wedges * (self.triangles > 0)
 
     def _bound(self, pairs: Pairs) -> Tensor:

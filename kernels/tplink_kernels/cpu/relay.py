@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from torch import Tensor
 
-from tplink_kernels.arrays import Array, Csr, Relay
-from tplink_kernels.cpu.lists import degree, has_link, links
-from tplink_kernels.cpu.runtime import host, kernel, node_id, signed, unsigned
+from tplink_kernels.arrays import COUNTED, STORED, WEIGHTED, Array, Csr, Relay
+from tplink_kernels.cpu.lists import degree, has_link, links, places
+from tplink_kernels.cpu.runtime import host, inlined, kernel, node_id, signed, unsigned
 
 LAST_TAG = 2**31 - 1
 SEARCH_STEPS = 24  # one binary search, in steps of a scan
@@ -21,15 +21,18 @@ SEARCH_STEPS = 24  # one binary search, in steps of a scan
 
 class Arrivals(NamedTuple):
     cells: Array  # int64 [n]
-    totals: Array  # float64 [n], Σ first[w] of a weighted relay
+    totals: Array  # float64 [n], Σ first[w] of a weighted relay, or a stored value
     factors: Array  # float64 [2 * largest degree + 1], by tag - base
-    tags: Array  # int64 [2]: the base of this source's tags, and of the next one's
+    tags: Array  # int64 [3]: the base of this source's tags, that of the next one's, and its group
 
     @staticmethod
     def new(graph: Csr[Array], relay: Relay[Array]) -> "Arrivals":
         cells = np.zeros(len(graph.starts) - 1, np.int64)
         return Arrivals(
-            cells, np.zeros(len(relay.first)), np.zeros(2 * graph.starts[1] + 1), np.zeros(2, np.int64)
+            cells,
+            np.zeros(0 if relay.kind == COUNTED else len(cells)),
+            np.zeros(2 * graph.starts[1] + 1),
+            np.zeros(3, np.int64),
         )
 
 
@@ -49,8 +52,10 @@ def begin(graph: Csr[Array], relay: Relay[Array], x: int, state: Arrivals) -> No
         state.tags[1] = 0
     state.tags[0] = state.tags[1]
     state.tags[1] += 2 * k
+    if relay.kind == WEIGHTED:
+        state.tags[2] = relay.group[x]
     for j in range(k):
-        if len(relay.first):
+        if relay.kind != COUNTED:
             state.factors[k - j] = 1.0
         else:
             state.factors[k - j] = relay.by_hub_degree[degree(graph, signed(graph.neighbours[first + j]))]
@@ -62,12 +67,12 @@ def _tag(graph: Csr[Array], x: int, place: int, state: Arrivals) -> int:
     return (state.tags[0] + graph.starts[x + 1] - signed(place)) << 32
 
 
-@kernel
+@inlined
 def _add_path(relay: Relay[Array], tag: int, w: int, z: int, state: Arrivals) -> bool:
     """Count x-w-z, and say whether it is the first path to z."""
     cell = state.cells[z]
     state.cells[z] = max(cell, tag) + 1
-    if len(relay.first):
+    if relay.kind == WEIGHTED:
         state.totals[z] = state.totals[z] * (cell >= tag) + relay.first[w]
     return cell < tag
 
@@ -76,6 +81,14 @@ def _add_path(relay: Relay[Array], tag: int, w: int, z: int, state: Arrivals) ->
 def expand(graph: Csr[Array], relay: Relay[Array], x: int, state: Arrivals, reached: Array | None) -> int:
     """Follow every two-step path from x. List the ends in `reached`, if given, and return their number."""
     count = 0
+    if relay.kind == STORED:
+        for place in places(relay.spans[x, 0], relay.spans[x, 1]):
+            z = relay.columns[place]
+            state.cells[z], state.totals[z] = (state.tags[0] + 1) << 32, relay.values[place]
+            if reached is not None:
+                reached[unsigned(count)] = z
+                count += 1
+        return count
     for link in links(graph, x):
         w, tag = graph.neighbours[link], _tag(graph, x, link, state)
         for place in links(graph, w):
@@ -110,7 +123,7 @@ def finish(
     graph: Csr[Array], relay: Relay[Array], x: int, state: Arrivals, reached: Array, count: int
 ) -> int:
     """Put in the values of x and its links. Those that no path reached join `reached`; return its length."""
-    if len(relay.on_links):
+    if relay.kind == COUNTED:
         k = degree(graph, x)
         for j in range(k):
             z = graph.neighbours[graph.starts[x] + j]
@@ -122,14 +135,17 @@ def finish(
     return count
 
 
-@kernel
+@inlined
 def arrival(relay: Relay[Array], z: int, state: Arrivals) -> float:
     """f(x, z)."""
     cell = state.cells[z]
     factor = state.factors[unsigned(max((cell >> 32) - state.tags[0], 0))]
-    if len(relay.first):
-        return factor * state.totals[z] * relay.second[z]
-    return factor * relay.by_count[node_id(cell)]
+    if relay.kind == COUNTED:
+        return factor * relay.by_count[node_id(cell)]
+    if relay.kind == STORED:
+        return factor * state.totals[z]
+    value = relay.by_groups[unsigned(state.tags[2]), relay.group[z]] * state.totals[z]
+    return factor * (value + relay.per_path[z] * node_id(cell) if len(relay.per_path) else value)
 
 
 @kernel

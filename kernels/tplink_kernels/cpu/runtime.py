@@ -34,14 +34,19 @@ _SOURCES = zlib.crc32(
 )
 
 
-def kernel(function: Kernel) -> Kernel:
+def kernel(function: Kernel, inline: bool = False) -> Kernel:
     """Compile on first use, and keep the result on disk.
 
     Kernels allocate nothing, so reference counting is off: its atomics would make threads queue on shared
     arrays. Numba's cache misses a change to a helper in another file, so the name carries all sources' hash.
     """
     function.__qualname__ += f"_{_SOURCES:08x}"
-    return numba.njit(function, nogil=True, cache=True, error_model="numpy", _nrt=False)
+    return numba.njit(function, nogil=True, cache=True, error_model="numpy", forceinline=inline, _nrt=False)
+
+
+def inlined(function: Kernel) -> Kernel:
+    """A helper of an inner loop: a real call would copy every field of its tuples."""
+    return kernel(function, inline=True)
 
 
 def host(value: Any) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tplink_kernels.arrays import Array, Csr, Relay
+from tplink_kernels.arrays import STORED, Array, Csr, Relay
 from tplink_kernels.cpu.grouping import Groups, group
 from tplink_kernels.cpu.lists import degree, links, places
 from tplink_kernels.cpu.relay import SEARCH_STEPS, Arrivals, begin, expand, finish, gather, host_relay, probe
@@ -18,7 +18,9 @@ LIST_STEPS = 24  # fetching a list from memory, in steps of a scan
 
 
 @kernel
-def _plan(graph: Csr[Array], wedges: Array, groups: Groups, steps: Array, probed: Array) -> None:
+def _plan(
+    graph: Csr[Array], wedges: Array, groups: Groups, can_probe: bool, steps: Array, probed: Array
+) -> None:
     for g in range(len(groups.heads)):
         x = groups.heads[g]
         expanding = wedges[x] + LIST_STEPS * degree(graph, x)
@@ -28,8 +30,8 @@ def _plan(graph: Csr[Array], wedges: Array, groups: Groups, steps: Array, probed
             k = float(degree(graph, y))
             probing += min(float(wedges[y]), SEARCH_STEPS * k * degree(graph, x)) + LIST_STEPS * k
             gathering += 2 * k + LIST_STEPS
-        probed[g] = probing < expanding
-        steps[g] = min(probing, float(expanding)) + gathering + 4 * degree(graph, x)
+        probed[g] = can_probe and probing < expanding
+        steps[g] = (probing if probed[g] else expanding) + gathering + 4 * degree(graph, x)
 
 
 @kernel
@@ -69,7 +71,7 @@ def three_step_pairs(
     lists, tables, num_nodes = host(graph), host_relay(relay), len(wedges)
     groups = group(host(x), host(y), num_nodes)
     steps, probed = np.empty_like(groups.heads), np.empty(len(groups.heads), np.bool_)
-    _plan(lists, host(wedges), groups, steps, probed)
+    _plan(lists, host(wedges), groups, relay.kind != STORED, steps, probed)
     out = np.empty(len(x))
 
     in_parallel(

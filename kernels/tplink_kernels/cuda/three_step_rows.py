@@ -1,4 +1,4 @@
-"""The wanted entries of rows of scale·F·A, or with `both_halves` of scale·(F·A + A·F), F being a Relay.
+"""The wanted entries of rows of scale·F·A, scale·A·F or their sum, F being a Relay's absolute values.
 
 Columns are ruled out by Cauchy-Schwarz, as on the CPU. The third step adds floats in no fixed order, so
 its last bits vary: callers take the result as a bound, with the margin in `scale`.
@@ -44,7 +44,7 @@ def three_step_rows(
     walks: Tensor,
     relay: Relay[Tensor],
     scale: float,
-    both_halves: bool,
+    halves: tuple[bool, bool],
     wanted: Wanted[Tensor],
     workspace: int,
 ) -> Entries:
@@ -54,14 +54,14 @@ def three_step_rows(
     found = [Entries.none(rows.device)]
     for batch in batches:
         block = rows[batch]
-        sent, stops = arrivals.entries(tile, block), column_stops(wanted, block)
-        if both_halves:
-            touched = tile.spread(sent, stops)
-            touched = torch.cat(
-                [touched, _add_second_half(tile, block, stops, arrivals, walks, workspace // 2)]
-            )
-        else:
-            stops = stops.minimum(_columns_in_reach(sent, floors[batch] / scale, arrivals.degree))
+        stops, touched = column_stops(wanted, block), block[:0]
+        if halves[0]:
+            sent = arrivals.entries(tile, block)
+            if not halves[1]:
+                stops = stops.minimum(_columns_in_reach(sent, floors[batch] / scale, arrivals.degree))
             touched = tile.spread(sent.take(stops[sent.x] > 0), stops)
+        if halves[1]:
+            more = _add_second_half(tile, block, stops, arrivals, walks, workspace // 2)
+            touched = torch.cat([touched, more])
         found.append(harvest(wanted, block, tile.entries(touched, scale * tile.drain(touched))))
     return Entries.join(found)

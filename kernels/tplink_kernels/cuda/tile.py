@@ -3,6 +3,8 @@
 Work is dealt out by step, not by row or list, so a hub is shared among many programs.
 """
 
+from collections.abc import Iterator
+
 import torch
 import triton
 import triton.language as tl
@@ -129,18 +131,18 @@ class Tile:
 
     def two_steps(
         self, rows: Tensor, parts: list[Tensor], stops: Tensor | None = None
-    ) -> tuple[Tensor, Tensor]:
-        """The cells of rows of A·diag(weights)·A and their values, for weights ≥ 0 split by `exact_parts`."""
+    ) -> tuple[Tensor, list[Tensor]]:
+        """The cells of rows of A·diag(part)·A where the first part (≥ 0) reaches, and each part's values."""
         row, place = links_of(self.graph, rows)
         middle = self.graph.neighbours[place].long()
         items = Entries(row, middle, parts[0][middle])
         items = items.take(items.value > 0)
         touched = self.spread(items, stops)
-        total = self.drain(touched)
+        totals = [self.drain(touched)]
         for part in parts[1:]:
             self.spread(items._replace(value=part[items.y]), stops, track=False)
-            total += self.drain(touched)
-        return touched, total
+            totals.append(self.drain(touched))
+        return touched, totals
 
     def gather(self, rows: Tensor, nodes: Tensor) -> Tensor:
         """The sum of each row over its node's neighbours, in an order that depends on the node alone."""
@@ -148,3 +150,16 @@ class Tile:
         lists = *self.graph, nodes.int().argsort(), rows, nodes
         launch(_gather, count, LISTS, *lists, self.cells, out, count, self.width, LISTS=LISTS, LANES=LANES)
         return out
+
+
+def pairs_by_source(
+    graph: Csr[Tensor], x: Tensor, entries: Tensor, workspace: int
+) -> Iterator[tuple[Tile, Tensor, Tensor, Tensor]]:
+    """Batches of x, each of up to entries[x]: a tile, its sources, and their pairs' rows and places."""
+    x, order = x.sort()
+    sources, row, sizes = torch.unique_consecutive(x, return_inverse=True, return_counts=True)
+    tile, batches = Tile.for_batches(graph, entries[sources], workspace)
+    pairs_before = offsets(sizes)
+    for batch in batches:
+        pairs = slice(int(pairs_before[batch.start]), int(pairs_before[batch.stop]))
+        yield tile, sources[batch], row[pairs] - batch.start, order[pairs]

@@ -22,7 +22,8 @@ def two_step_rows(
     found = [Entries.none(rows.device)]
     for batch in batches:
         block = rows[batch]
-        row, y, total = tile.entries(*tile.two_steps(block, parts, column_stops(wanted, block)))
+        touched, totals = tile.two_steps(block, parts, column_stops(wanted, block))
+        row, y, total = tile.entries(touched, sum(totals[1:], totals[0]))
         if len(divisor.group):
             total /= divisor.table[divisor.group[block][row], divisor.group[y]] - divisor.discount * total
         found.append(harvest(wanted, block, Entries(row, y, total)))

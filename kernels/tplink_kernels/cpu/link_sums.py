@@ -1,0 +1,112 @@
+"""For every link of a graph, the number of its common neighbours or the sums of two weights over them.
+
+Common neighbours are taken 64 at a time, as one word of each node's bitset. A link then costs one AND and a
+bit count, or a look-up for each byte in a table of partial sums. A word is built when its turn comes, and
+only nodes with a bit in it are visited: dense parts run as bitsets, sparse ones as lists, and no n x n array
+exists. The two weights travel as one complex number.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tplink_kernels.arrays import Array, Csr
+from tplink_kernels.cpu.lists import links, places
+from tplink_kernels.cpu.runtime import host, in_parallel, inlined, kernel, running_total, unsigned
+
+WORD = 64
+
+
+@inlined
+def _bit_count(word: int) -> int:
+    """LLVM knows this idiom, and emits one instruction."""
+    word -= (word >> unsigned(1)) & unsigned(0x5555555555555555)
+    word = (word & unsigned(0x3333333333333333)) + ((word >> unsigned(2)) & unsigned(0x3333333333333333))
+    word = (word + (word >> unsigned(4))) & unsigned(0x0F0F0F0F0F0F0F0F)
+    return (word * unsigned(0x0101010101010101)) >> unsigned(56)
+
+
+@kernel
+def _build_word(graph: Csr[Array], first_z: int, stop: int, words: Array, touched: Array) -> int:
+    used = 0
+    for z in range(first_z, min(first_z + WORD, len(words))):
+        for place in links(graph, z):
+            node = graph.neighbours[place]
+            if node >= stop:
+                break
+            touched[unsigned(used)] = node
+            used += words[node] == 0
+            words[node] |= unsigned(1) << unsigned(z - first_z)
+    return used
+
+
+@kernel
+def _build_table(weights: Array, first_z: int, table: Array) -> None:
+    for byte in range(8):
+        for bit in range(8):
+            weight = weights[min(first_z + 8 * byte + bit, len(weights) - 1)]
+            for lower in range(256 * byte, 256 * byte + (1 << bit)):
+                table[lower + (1 << bit)] = table[lower] + weight
+
+
+@inlined
+def _look_up(table: Array, word: int, byte: int) -> complex:
+    return table[unsigned(256 * byte) + ((word >> unsigned(8 * byte)) & unsigned(255))]
+
+
+@kernel
+def _link_sums(
+    graph: Csr[Array],
+    links_before: Array,
+    first: int,
+    last: int,
+    weights: Array | None,
+    out: Array,
+    words: Array,
+    touched: Array,
+    table: Array,
+) -> None:
+    for first_z in range(0, len(words), WORD):
+        used = _build_word(graph, first_z, last, words, touched)
+        if weights is not None:  # noqa: SIM102 - Numba prunes only a plain test
+            if used:
+                _build_table(weights, first_z, table)
+        for i in range(used):
+            a = touched[i]
+            if a < first:
+                continue
+            word, others, sums = words[a], graph.neighbours[graph.starts[a] :], out[links_before[a] :]
+            for j in places(0, links_before[a + 1] - links_before[a]):
+                both = word & words[others[j]]
+                if weights is None:
+                    sums[j] += _bit_count(both)
+                else:
+                    sums[j] += (
+                        (_look_up(table, both, 0) + _look_up(table, both, 1))
+                        + (_look_up(table, both, 2) + _look_up(table, both, 3))
+                    ) + (
+                        (_look_up(table, both, 4) + _look_up(table, both, 5))
+                        + (_look_up(table, both, 6) + _look_up(table, both, 7))
+                    )
+        for i in range(used):
+            words[touched[i]] = 0
+
+
+def link_sums(graph: Csr[Tensor], a: Tensor, b: Tensor, weights: Tensor | None, workspace: int) -> Tensor:
+    lists, num_nodes = host(graph), len(graph.starts) - 1
+    links_before = np.searchsorted(host(a), np.arange(num_nodes + 1, dtype=np.uint32))
+    steps = np.diff(links_before) * np.minimum(np.diff(lists.starts), num_nodes // WORD + 1)
+    both_weights = None if weights is None else host(weights).view(np.complex128)[:, 0]
+    out = np.zeros(len(a), np.int32 if weights is None else np.complex128)
+    in_parallel(
+        lambda first, last, scratch: _link_sums(
+            lists, links_before, first, last, both_weights, out, *scratch
+        ),
+        running_total(steps),
+        lambda: (
+            np.zeros(num_nodes, np.uint64),
+            np.empty(num_nodes + 1, np.uint32),
+            np.zeros(8 * 256, np.complex128),
+        ),
+    )
+    return torch.from_numpy(out if weights is None else out.view(np.float64).reshape(-1, 2))

@@ -1,0 +1,140 @@
+"""Local-community indices (Daminelli et al. 2015).
+
+C is the set of inner nodes, from both sides, of the three-step paths from x to y. L is the number of paths.
+"""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from tplink.indices.base import BIPARTITE, Index, finite
+from tplink.indices.paths import WalkSum
+from tplink.indices.registry import register
+from tplink.indices.relays import LINK_TABLE_BYTES, counted_relay, weighted_relay
+from tplink.pairs import Pairs
+from tplink.scans import BothWaysScan, FormulaScan, RelayScan, Scan
+from tplink.topology import Topology, per_graph
+from tplink_kernels.arrays import Relay
+
+
+@per_graph
+def _reached(graph: Topology) -> Relay[Tensor]:
+    return counted_relay(graph, lambda linked, common, hub_degree: common.sign(), backtrack=True)
+
+
+@per_graph
+def _paths(graph: Topology) -> Relay[Tensor]:
+    return counted_relay(graph, lambda linked, common, hub_degree: common, backtrack=True)
+
+
+def _community_size(pairs: Pairs) -> Tensor:
+    return pairs.three_step_both_ways(_reached(pairs.graph))
+
+
+def _path_count(pairs: Pairs) -> Tensor:
+    return pairs.three_step(_paths(pairs.graph))
+
+
+class Community(Index):
+    kinds = (BIPARTITE,)
+    bytes_per_link = LINK_TABLE_BYTES
+
+
+@register
+class CommunityNodes(Community):
+    """Common neighbours: |C|, the inner nodes of the three-step paths"""
+
+    name = "cn"
+
+    def score(self, pairs: Pairs) -> Tensor:
+        return pairs.shared(_community_size)
+
+    def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
+        return [BothWaysScan(graph, _reached(graph), sources)]
+
+
+@register
+class CommunityJaccard(Community):
+    """Jaccard: |C| / (kx + ky)"""
+
+    name = "jaccard"
+
+    def of_size(self, pairs: Pairs, size: Tensor) -> Tensor:
+        return size / (pairs.kx + pairs.ky)
+
+    def score(self, pairs: Pairs) -> Tensor:
+        return self.of_size(pairs, pairs.shared(_community_size))
+
+    def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
+        sizes = RelayScan(graph, _reached(graph), halves=(True, True))  # a hair above whole numbers
+        return [FormulaScan(sizes, lambda pairs, size: self.of_size(pairs, size.floor()), exact=True)]
+
+
+@register
+class CommunityCar(Community):
+    """Cannistraci-Alanis-Ravasi: |C| times the number of three-step paths"""
+
+    name = "car"
+
+    def of_counts(self, pairs: Pairs, size: Tensor, paths: Tensor) -> Tensor:
+        return size * paths
+
+    def score(self, pairs: Pairs) -> Tensor:
+        return self.of_counts(pairs, pairs.shared(_community_size), pairs.shared(_path_count))
+
+    def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
+        def bound(pairs: Pairs, paths: Tensor) -> Tensor:
+            """Each path brings at most one new neighbour of each end."""
+            paths = paths.floor()
+            return self.of_counts(pairs, paths.minimum(pairs.kx) + paths.minimum(pairs.ky), paths)
+
+        return [FormulaScan(RelayScan(graph, _paths(graph)), bound, exact=False)]
+
+
+@register
+class Cjc(CommunityCar):
+    """CAR-based Jaccard: car / (kx + ky)"""
+
+    name = "cjc"
+
+    def of_counts(self, pairs: Pairs, size: Tensor, paths: Tensor) -> Tensor:
+        return super().of_counts(pairs, size, paths) / (pairs.kx + pairs.ky)
+
+
+@dataclass(frozen=True)
+class InnerWeightSum(WalkSum):
+    """The sum over the paths of a weight of each inner node."""
+
+    kinds = (BIPARTITE,)
+
+    @abstractmethod
+    def weight(self, degree: Tensor) -> Tensor: ...
+
+    @per_graph
+    def relay(self, graph: Topology) -> Relay[Tensor]:
+        weights = finite(self.weight(graph.degree))
+        return weighted_relay(
+            graph, weights, lambda kx, ku: torch.ones_like(ku), backtrack=True, per_path=weights
+        )
+
+
+@register
+class Caa(InnerWeightSum):
+    """CAR-based Adamic-Adar: sum of 1/log2 kv + 1/log2 ku over the paths x-v-u-y"""
+
+    name = "caa"
+
+    def weight(self, degree: Tensor) -> Tensor:
+        return 1 / degree.log2()
+
+
+@register
+class Cra(InnerWeightSum):
+    """CAR-based resource allocation: sum of 1/kv + 1/ku over the paths x-v-u-y"""
+
+    name = "cra"
+
+    def weight(self, degree: Tensor) -> Tensor:
+        return 1 / degree

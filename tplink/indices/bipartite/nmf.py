@@ -1,0 +1,76 @@
+"""Non-negative matrix factorisation of the biadjacency matrix B, under squared loss."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tplink import ops
+from tplink.errors import whole_number
+from tplink.indices.base import BIPARTITE, Index
+from tplink.indices.registry import register
+from tplink.pairs import Pairs
+from tplink.progress import with_progress
+from tplink.scans import FactorScan, Scan
+from tplink.topology import Topology, per_graph
+
+TOLERANCE = 1e-5  # stop when a sweep lowers the loss by less than this share of the links
+NEGLIGIBLE = 1e-12  # of the largest factor: what is left of a value on its way to 0
+
+
+def _improve(own: Tensor, gram: Tensor, pulls: Tensor) -> None:
+    """Give each component of `own` [rank, nodes] in turn its best values ≥ 0 (hierarchical least squares)."""
+    lengths = gram.diagonal().clamp(min=NEGLIGIBLE)[:, None]
+    gram, pulls = gram / lengths, pulls / lengths
+    for component in range(len(own)):
+        own[component].add_(torch.addmv(pulls[component], own.T, gram[component], alpha=-1)).clamp_(min=0)
+
+
+@register
+@dataclass(frozen=True)
+class Nmf(Index):
+    """Non-negative matrix factorisation: (W H)[x, y]"""
+
+    name = "nmf"
+    kinds = (BIPARTITE,)
+    rank: int = 16
+    seed: int = 0
+    sweeps: int = 200
+
+    def __post_init__(self) -> None:
+        for parameter, least in [("rank", 1), ("seed", 0), ("sweeps", 1)]:
+            whole_number(f"nmf: {parameter}", getattr(self, parameter), least)
+
+    def table_bytes(self, graph: Topology) -> int:
+        return 48 * self.rank * graph.num_nodes
+
+    @per_graph
+    def factors(self, graph: Topology) -> Tensor:
+        """Each node's row of W or column of H, [n, rank]. B is used only through products with it."""
+        sides, links = [graph.side(False), graph.side(True)], len(graph.csr.neighbours) / 2
+        start = np.random.default_rng(self.seed).random((graph.num_nodes, self.rank))
+        size = 2 * (links / (len(sides[0]) * len(sides[1]) * self.rank)) ** 0.5  # so that W·H has B's mean
+        factors = torch.from_numpy(start * size).to(graph.device)[graph.name_rank]
+        halves, loss = [factors[side].T.contiguous() for side in sides], np.inf
+        for _ in with_progress(range(self.sweeps), "factorising"):
+            for side, own, other in zip(sides, halves, halves[::-1]):
+                gram, pulls = other @ other.T, ops.neighbour_sums(graph, side, factors).T.contiguous()
+                _improve(own, gram, pulls)
+                factors[side] = own.T
+            last, loss = loss, links + float((gram * (own @ own.T)).sum() - 2 * (own * pulls).sum())
+            if last - loss <= TOLERANCE * links:
+                break
+        return factors * (factors > NEGLIGIBLE * factors.max())
+
+    def score(self, pairs: Pairs) -> Tensor:
+        factors = self.factors(pairs.graph)
+        size = max(pairs.workspace // (256 * self.rank), 1)
+        products = (
+            factors.index_select(0, x) * factors.index_select(0, y)
+            for x, y in zip(pairs.x.split(size), pairs.y.split(size))
+        )
+        return torch.cat([product.sum(1) for product in products])
+
+    def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
+        return [FactorScan(graph, self.factors(graph))]

@@ -1,0 +1,99 @@
+"""PMIS (Kumar and Sharma, Scientific Reports 2020): potential energy and mutual information of patterns."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from tplink import ops
+from tplink.indices.base import require_choice
+from tplink.indices.bipartite.projected import Projected
+from tplink.indices.bipartite.projection import Projection, estimated_patterns, least_workspace, project
+from tplink.indices.energy import clustering, potential_energy
+from tplink.indices.information import Information, snapped
+from tplink.indices.registry import register
+from tplink.indices.relays import stored_relay
+from tplink.topology import Topology, is_remembered, per_graph
+from tplink_kernels.arrays import Relay
+
+PATTERN_BYTES = 88  # the peak for each pattern, from the projection to the relay
+RELAY_BYTES = 44  # the part of that which each scale needs anew
+WORKSPACE_BYTES = 4  # for each pattern
+CHUNK_BYTES = 128
+
+
+class Patterns(NamedTuple):
+    projection: Projection
+    pe: Tensor  # float64 [T]
+    mi: Tensor
+
+
+@per_graph
+def patterns_of(on_targets: bool, graph: Topology) -> Patterns:
+    workspace = max(least_workspace(graph), WORKSPACE_BYTES * estimated_patterns(on_targets, graph))
+    projection = project(graph, on_targets, workspace)
+    projected, a, b = projection.graph, projection.a, projection.b
+    common = ops.link_sums(projected, a, b, None, workspace)
+    ends = (
+        torch.zeros_like(projected.name_rank).index_add_(0, a, common.long()).index_add_(0, b, common.long())
+    )
+    coefficients = clustering(projected, ends.double() / 2)
+    information = Information(projected, coefficients)
+    sums = ops.link_sums(
+        projected, a, b, torch.stack([coefficients, information.of_neighbour], dim=1), workspace
+    )
+    pe, mi = sums.unbind(1)
+    size = workspace // CHUNK_BYTES
+    for part in (slice(first, first + size) for first in range(0, len(a), size)):
+        da, db = projected.degree.index_select(0, a[part]), projected.degree.index_select(0, b[part])
+        pe[part] = potential_energy(da, db, common[part], pe[part])
+        mi[part] = snapped(mi[part] - information.of_link(a[part], b[part]))
+    return Patterns(projection, pe, mi)
+
+
+def _to_unit_range(values: Tensor) -> Tensor:
+    """Rounded first, or noise in the last bits of a constant term would fill the range."""
+    values = ops.round_scores(values)
+    return values.sub_(values.min()).div_(values.max()).nan_to_num_(0) if len(values) else values
+
+
+@register
+@dataclass(frozen=True)
+class Pmis(Projected):
+    """PMIS: S = potential energy + mutual information + shared neighbours, in the projection"""
+
+    name = "pmis"
+    scale: str = "none"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_choice(self, "scale", ["none", "minmax"])
+
+    def table_bytes(self, graph: Topology) -> int:
+        if is_remembered(Pmis.relay, self, graph):
+            return 0
+        each = RELAY_BYTES if is_remembered(patterns_of, self.on_targets, graph) else PATTERN_BYTES
+        return each * estimated_patterns(self.on_targets, graph) + least_workspace(graph)
+
+    def memory_hint(self, graph: Topology) -> str:
+        here, there = (estimated_patterns(side, graph) for side in (self.on_targets, not self.on_targets))
+        other = "source" if self.on_targets else "target"
+        return f"the projection has about {here:,} patterns, and with pmis:side={other} about {there:,}"
+
+    def terms(self, graph: Topology) -> Iterator[Tensor]:
+        """PE, MI and WP of each pattern, as they are summed."""
+        projection, pe, mi = patterns_of(self.on_targets, graph)
+        for term in (pe, mi, projection.shared):
+            yield _to_unit_range(term.double()) if self.scale == "minmax" else term
+
+    @per_graph
+    def relay(self, graph: Topology) -> Relay[Tensor]:
+        projection = patterns_of(self.on_targets, graph).projection
+        weights = torch.zeros_like(projection.a, dtype=torch.float64)
+        for term in self.terms(graph):
+            weights += term
+        return stored_relay(
+            graph, projection.members, projection.graph.csr, weights.index_select(0, projection.link_at)
+        )

@@ -1,0 +1,53 @@
+"""Potential energy (Kumar and Sharma 2020, Eq. 15)."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from tplink import ops
+from tplink.indices.base import UNIPARTITE, Index
+from tplink.indices.registry import register
+from tplink.indices.relays import LINK_TABLE_BYTES
+from tplink.pairs import Pairs
+from tplink.scans import DegreeScan, NearbyScan, Scan
+from tplink.topology import Topology, per_graph
+
+WITHOUT_COMMON_NEIGHBOUR = 0.1
+
+
+def clustering(graph: Topology, triangles: Tensor) -> Tensor:
+    return (2 * triangles / (graph.degree * (graph.degree - 1))).nan_to_num(0) + 0.0
+
+
+def potential_energy(kx: Tensor, ky: Tensor, common: Tensor, clustering_sum: Tensor) -> Tensor:
+    """At distance 1."""
+    return kx * ky * torch.where(common > 0, clustering_sum, WITHOUT_COMMON_NEIGHBOUR)
+
+
+@per_graph
+def clustering_of(graph: Topology) -> Tensor:
+    return clustering(graph, ops.triangles(graph))
+
+
+@register
+@dataclass(frozen=True)
+class PotentialEnergy(Index):
+    """Potential energy: kx ky times the common neighbours' clustering (0.1 with none), over the distance"""
+
+    name = "pe"
+    kinds = (UNIPARTITE,)
+    bytes_per_link = LINK_TABLE_BYTES
+
+    def score(self, pairs: Pairs) -> Tensor:
+        clustering_sum = pairs.common_sum(clustering_of(pairs.graph))
+        energy = potential_energy(pairs.kx, pairs.ky, pairs.common, clustering_sum)
+        return torch.where(pairs.distance > 0, energy / pairs.distance, 0)
+
+    def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
+        def at_three_steps(kx: Tensor, ky: Tensor) -> Tensor:
+            nothing = kx.new_zeros(1)
+            return potential_energy(kx, ky, nothing, nothing) / 3
+
+        far = DegreeScan(graph, at_three_steps, exact=False, part=graph.components)
+        return [NearbyScan(graph, self.ranking_score), far]
