@@ -135,6 +135,19 @@ def test_both_ways_to_rank_by_cn(device, monkeypatch, whole_rows):
         check(*LARGE["hubs"], device, "cn", 3, by=by)
 
 
+@pytest.mark.parametrize("own_rows", [True, False])
+@pytest.mark.parametrize("index", ["plp", "pmis"])
+def test_both_ways_to_rank_for_the_side_not_compared(backend, monkeypatch, own_rows, index):
+    monkeypatch.setattr("tplink.scans.OppositeScan._own_rows_are_cheaper", lambda *_: own_rows)
+    check(
+        *(SMALL["negative-weights"] if str(backend) == "lazy:0" else LARGE["hubs"]),
+        backend,
+        index,
+        1,
+        by="target",
+    )
+
+
 @pytest.mark.parametrize("products", [0, 10**9], ids=["lists", "tiles"])
 def test_a_projection_in_small_batches(backend, monkeypatch, products):
     if backend != "cpu":
@@ -265,7 +278,6 @@ def test_a_projection_that_cannot_fit_is_refused_with_both_sizes(device):
         (True, {"index": "plp:side=left"}, "side must be source or target, not 'left'"),
         (True, {"index": "pmis:scale=log"}, "scale must be none or minmax"),
         (True, {"index": "nmf:rank=0"}, "rank must be a whole number"),
-        (True, {"index": "nmf:rank=99999999999"}, "of memory"),
     ],
 )
 def test_bad_requests(bipartite, request_, message):

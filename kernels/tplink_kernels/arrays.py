@@ -83,6 +83,7 @@ class Wanted(NamedTuple, Generic[T]):
     keep: int  # only so many of a row, best first; 0 for all, in any order
     once: bool  # a pair of two targets is left to the row of its larger id
     mirrored: bool  # (x, y) also passes where (y, x) would
+    raw: bool = False  # return the values as they were before rounding
 
 
 class Entries(NamedTuple):

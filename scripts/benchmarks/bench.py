@@ -1,6 +1,7 @@
 """Verify tplink against its peers, then time each, in a process of its own, on the same CPU threads."""
 
 import argparse
+import logging
 import multiprocessing
 import os
 import re
@@ -13,9 +14,17 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks import bipartite_tools
 from benchmarks.tools import TOOLS
-from benchmarks.verify import assert_same, assert_unbeaten
-from benchmarks.workload import add_data_option, locate, make_workload, markdown, processor
+from benchmarks.verify import assert_best_of_rows, assert_pmis, assert_same, assert_unbeaten
+from benchmarks.workload import (
+    add_data_option,
+    bipartite_workload,
+    locate,
+    make_workload,
+    markdown,
+    processor,
+)
 
 PEERS = {
     "score pic": ["python-graphblas"],
@@ -25,6 +34,13 @@ PEERS = {
     "recommend ra": ["sparse_dot_topn"],
     "recommend pic:beta=0.4": [],
 }
+EVERY_PEER = ["sparse_dot_topn", "python-graphblas", "SciPy"]
+BIPARTITE_PEERS = {
+    "score pmis": ["python-graphblas"],
+    "recommend pmis": [],
+    **{f"recommend {index}": EVERY_PEER for index in ["cosine", "plp", "cra"]},
+}
+SAMPLED_SOURCES, SAMPLED_PAIRS = 8000, 200_000  # for `score pmis`
 LONG_CALL = 5  # seconds; such a call is repeated only once
 COLUMNS = ["job", "tool", "load s", "first call s", "steady s", "peak MB", "time / tplink's"]
 
@@ -37,19 +53,20 @@ def timed(call):
 def first_call(name, job, work, threads):
     """Runs in the tool's process, and keeps the tool there for `steady`."""
     global tool, call
-    for module in TOOLS[name].modules:
+    logging.disable(logging.WARNING)
+    make = {**TOOLS, **(bipartite_tools.TOOLS if work.bipartite else {})}[name]
+    for module in make.modules:
         import_module(module)
     kind, index = job.split()
-    tool, load = timed(lambda: TOOLS[name](work, threads))
+    tool, load = timed(lambda: make(work, threads))
     call = partial(getattr(tool, kind), index, *[work.pairs] * (kind == "score"))
     result, first = timed(call)
-    status = Path("/proc/self/status").read_text()
-    return (
-        result if kind != "score" else np.asarray(result),
-        load,
-        first,
-        int(re.search(r"VmHWM:\s*(\d+)", status)[1]) // 1024,
-    )
+    peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) // 1024
+    return result if kind != "score" else np.asarray(result), load, first, peak
+
+
+def call_tool(method, *arguments):
+    return np.asarray(getattr(tool, method)(*arguments))
 
 
 def steady(repeats):
@@ -61,18 +78,29 @@ def steady(repeats):
     return statistics.median(seconds)
 
 
-def run_job(job, work, threads, repeats):
-    (kind, index), names = job.split(), ["tplink", *PEERS[job]]
+def verify(job, work, threads, results, our_process):
+    (kind, index), (ours, *theirs) = job.split(), results
+    if job == "score pmis":  # the peer does only a part of it
+        assert_pmis(ours, work)
+    elif theirs:
+        for result in theirs:
+            assert_same(ours, result)
+    elif work.bipartite:
+        assert_best_of_rows(
+            ours, work, lambda pairs: our_process.submit(call_tool, "score", index, pairs).result()
+        )
+    else:
+        assert_unbeaten(ours, kind, work, partial(TOOLS["python-graphblas"](work, threads).score, index))
+
+
+def run_job(job, peers, work, threads, repeats):
+    names = ["tplink", *peers]
     processes = [ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) for _ in names]
     firsts = [
         process.submit(first_call, name, job, work, threads).result()
         for name, process in zip(names, processes)
     ]
-    ours = firsts[0][0]
-    for theirs, *_ in firsts[1:]:
-        assert_same(ours, theirs)
-    if not PEERS[job]:
-        assert_unbeaten(ours, kind, work, partial(TOOLS["python-graphblas"](work, threads).score, index))
+    verify(job, work, threads, [result for result, *_ in firsts], processes[0])
     steadies = []
     for name, process, (_, load, first, peak) in zip(names, processes, firsts):
         with process:
@@ -90,23 +118,32 @@ def run_job(job, work, threads, repeats):
 
 def main():
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
-    parser.add_argument("graphs", nargs="*", default=["biogrid", "gowalla"], help="names, files or examples")
-    parser.add_argument("--job", action="append", choices=PEERS, help="default: all")
+    parser.add_argument("graphs", nargs="*", help="names, files or examples; default: those of the manual")
+    parser.add_argument("--bipartite", action="store_true", help="run the bipartite jobs")
+    parser.add_argument("--job", action="append", choices=[*PEERS, *BIPARTITE_PEERS], help="default: all")
     parser.add_argument("--pairs", type=int, default=1_000_000)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--repeats", type=int, default=5)
     add_data_option(parser)
     args = parser.parse_args()
+    jobs = BIPARTITE_PEERS if args.bipartite else PEERS
+    args.graphs = args.graphs or (["bip-gowalla"] if args.bipartite else ["biogrid", "gowalla"])
+    if not set(args.job or []) <= set(jobs):
+        parser.error(f"the jobs for this kind of graph are: {', '.join(jobs)}")
     if missing := [graph for graph in args.graphs if not locate(graph, args.data)]:
         parser.error(
             f"{missing[0]} is not in {args.data}; give --data, a file, or example:scalefree:nodes=200000"
         )
     print(f"{processor()}, {args.threads} threads")
     for graph in args.graphs:
-        work = make_workload(locate(graph, args.data), args.pairs)
-        print(f"\n{graph}: {work.num_nodes:,} nodes, {len(work.edges):,} links, {len(work.pairs):,} pairs\n")
-        rows = [row for job in args.job or PEERS for row in run_job(job, work, args.threads, args.repeats)]
-        print(markdown(COLUMNS, rows), flush=True)
+        source, rows = locate(graph, args.data), []
+        whole = (bipartite_workload if args.bipartite else make_workload)(source, args.pairs)
+        for job in args.job or jobs:
+            work = (
+                bipartite_workload(source, SAMPLED_PAIRS, SAMPLED_SOURCES) if job == "score pmis" else whole
+            )
+            rows += run_job(job, jobs[job], work, args.threads, args.repeats)
+        print(f"\n{graph}: {whole}\n\n{markdown(COLUMNS, rows)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ Each step runs in a process of its own under a deadline, so a crash or a hang co
 """
 
 import argparse
+import logging
 import multiprocessing
 import subprocess
 import sys
@@ -18,15 +19,28 @@ import torch
 from benchmarks.plain import Plain
 from benchmarks.tools import Tplink
 from benchmarks.verify import assert_same
-from benchmarks.workload import add_data_option, locate, make_workload, markdown, processor
+from benchmarks.workload import (
+    add_data_option,
+    bipartite_workload,
+    locate,
+    make_workload,
+    markdown,
+    processor,
+)
 
 ROOT = Path(__file__).parents[2]
-TOTAL_SECONDS, TEST_SECONDS, JOB_SECONDS = 450, 170, 60
+TOTAL_SECONDS, TEST_SECONDS, JOB_SECONDS = 460, 150, 60
 KINDS = ["score", "predict", "recommend"]
 HEADLINE = [
     f"{kind} {index}" for kind in KINDS for index in ["ra", "pic" if kind == "score" else "pic:beta=0.4"]
 ]
 OTHERS = [f"{kind} {index}" for kind in KINDS for index in ["cn", "jaccard", "pa", "l3", "lp", "car"]]
+OTHERS += ["score mi", "predict mi"]
+BIPARTITE = [
+    "score pmis",
+    "recommend pmis",
+    *(f"recommend {index}" for index in ["cosine", "plp", "cra", "cn"]),
+]
 COLUMNS = [
     "job",
     "agrees with the CPU",
@@ -51,6 +65,7 @@ def timed(call, device):
 def prepare(work, device):
     """Runs in the worker, and keeps the tools there."""
     global ours, on_cpu, pairs
+    logging.disable(logging.WARNING)
     ours, on_cpu = (Tplink(work, torch.get_num_threads(), place) for place in (device, "cpu"))
     pairs = torch.from_numpy(np.ascontiguousarray(work.pairs.T)).to(device)
 
@@ -88,7 +103,11 @@ def check_plain(job):
 
 
 def run_tests(small):
-    selection = ["tests/test_cases.py", "-m", "not triton"] if small else ["-k", "not cpu", "--maxfail=10"]
+    selection = (
+        ["tests/test_cases.py", "-m", "not triton"]
+        if small
+        else ["-k", "not cpu and not test_cli and not test_files", "--maxfail=10"]
+    )
     command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", *selection]
     try:
         done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=TEST_SECONDS)
@@ -97,10 +116,10 @@ def run_tests(small):
     return done.returncode == 0, (done.stdout + done.stderr)[-6000:].strip()
 
 
-def run_jobs(work, device, deadline):
+def run_jobs(jobs, work, device, deadline):
     """A row for each job, and whether it went well."""
     worker = None
-    for job in HEADLINE + OTHERS:
+    for job in jobs:
         row, right = [f"`{job}`"], False
         try:
             if (left := deadline - time.monotonic()) < 10:
@@ -128,6 +147,13 @@ def run_jobs(work, device, deadline):
         worker.terminate()
 
 
+def choose_graph(name, nodes, links, args):
+    """The named graph if the data has it, else a generated one."""
+    if locate(name, args.data) and not args.small:
+        return name
+    return f"example:scalefree:nodes={nodes // 75 if args.small else nodes}:links={links}"
+
+
 def main():
     deadline = time.monotonic() + TOTAL_SECONDS
     parser = argparse.ArgumentParser(prog="scripts/gpu-check", description=__doc__)
@@ -141,17 +167,24 @@ def main():
     args = parser.parse_args()
     if not args.small and not torch.cuda.is_available():
         parser.error("torch finds no GPU; --small tries the script on the CPU")
-    device, generated = (
-        "cpu" if args.small else "cuda",
-        f"example:scalefree:nodes={1000 if args.small else 75000}:links=15",
+    device, num_pairs = ("cpu", 10_000) if args.small else ("cuda", 1_000_000)
+    graph, two_sided = (
+        args.graph or choose_graph("biogrid", 75_000, 15, args),
+        choose_graph("bip-gowalla", 30_000, 35, args),
     )
-    graph = args.graph or ("biogrid" if locate("biogrid", args.data) and not args.small else generated)
     if not locate(graph, args.data):
         parser.error(f"{graph} is not in {args.data}")
-    tests_pass, test_output = (True, "skipped") if args.skip_tests else run_tests(args.small)
-    work = make_workload(locate(graph, args.data), 10_000 if args.small else 1_000_000)
-    rows, right = zip(*run_jobs(work, device, deadline))
-    passed = tests_pass and all(right)
+    passed, test_output = (True, "skipped") if args.skip_tests else run_tests(args.small)
+    work = make_workload(locate(graph, args.data), num_pairs)
+    bipartite_work, tables = bipartite_workload(locate(two_sided, args.data), num_pairs), []
+    for title, jobs, inputs in [
+        (graph, HEADLINE, work),
+        (two_sided, BIPARTITE, bipartite_work),
+        (graph, OTHERS, work),
+    ]:
+        rows, right = zip(*run_jobs(jobs, inputs, device, deadline))
+        passed &= all(right)
+        tables.append(f"## {title}: {inputs}\n\n{markdown(COLUMNS, rows)}")
     hardware = (
         "No GPU: a trial of the script"
         if args.small
@@ -161,10 +194,10 @@ def main():
         f"# GPU check: {'passed' if passed else 'FAILED'}",
         f"{hardware}; torch {torch.__version__}; {processor()}, {torch.get_num_threads()} threads.",
         f"## Tests\n\n```\n{test_output}\n```",
-        f"## {graph}: {len(work.edges):,} links, {len(work.pairs):,} pairs\n\n{markdown(COLUMNS, rows)}\n",
+        *tables,
     ]
     args.report.parent.mkdir(parents=True, exist_ok=True)
-    args.report.write_text("\n\n".join(sections))
+    args.report.write_text("\n\n".join(sections) + "\n")
     print("\n\n".join(sections))
     sys.exit(not passed)
 

@@ -43,7 +43,9 @@ class Tplink(Tool):
         self.forget()
 
     def forget(self):
-        self.graph = self.tp.Graph(self.work.edges, self.work.num_nodes, device=self.device)
+        self.graph = self.tp.Graph(
+            self.work.edges, self.work.num_nodes, bipartite=self.work.bipartite, device=self.device
+        )
 
     def score(self, index, pairs):
         return self.tp.score(self.graph, pairs, index)

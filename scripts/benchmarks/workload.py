@@ -1,4 +1,4 @@
-"""The inputs of a benchmark: a graph with 10% of its links held out, and pairs to score."""
+"""The inputs of a benchmark: a graph, and pairs to score."""
 
 import os
 import platform
@@ -13,8 +13,16 @@ TOP_OVERALL, TOP_PER_NODE = 100, 10
 
 class Workload(NamedTuple):
     edges: np.ndarray  # [E, 2], each link once
-    pairs: np.ndarray  # [P, 2]: the held-out links, then uniform pairs
-    num_nodes: int
+    pairs: np.ndarray  # [P, 2]: any held-out links, and uniform pairs
+    num_nodes: int | tuple[int, int]
+
+    @property
+    def bipartite(self):
+        return isinstance(self.num_nodes, tuple)
+
+    def __str__(self):
+        nodes = " + ".join(f"{count:,}" for count in np.atleast_1d(self.num_nodes))
+        return f"{nodes} nodes, {len(self.edges):,} links, {len(self.pairs):,} pairs"
 
 
 def add_data_option(parser):
@@ -31,6 +39,7 @@ def locate(graph, data):
 
 
 def make_workload(source, num_pairs):
+    """With 10% of the links held out."""
     import tplink as tp
 
     graph = tp.load(source, device="cpu")
@@ -41,6 +50,23 @@ def make_workload(source, num_pairs):
     x = rng.integers(0, n, max(num_pairs - len(held_out), 0))
     uniform = np.stack([x, (x + rng.integers(1, n, len(x))) % n], axis=1)
     return Workload(kept, rng.permutation(np.concatenate([held_out[:num_pairs], uniform])), n)
+
+
+def bipartite_workload(source, num_pairs, sampled_sources=None):
+    """All links, or those of a random sample of sources, with uniform pairs.
+
+    An example's new and old ends make its two sides.
+    """
+    import tplink as tp
+
+    is_example = str(source).startswith("example:")
+    graph = tp.load(source, bipartite=not is_example, device="cpu")
+    edges, rng = graph.adjacency.to_sparse_coo().indices().T.numpy(), np.random.default_rng(0)
+    edges = edges[edges[:, 0] > edges[:, 1]] if is_example else edges
+    edges = edges[np.isin(edges[:, 0], rng.permutation(np.unique(edges[:, 0]))[:sampled_sources])]
+    edges = np.stack([np.unique(end, return_inverse=True)[1] for end in edges.T], axis=1)
+    sizes = tuple((edges.max(0) + 1).tolist())
+    return Workload(edges, rng.integers(0, sizes, (num_pairs, 2)), sizes)
 
 
 def beta_of(index):

@@ -42,22 +42,24 @@ class Search:
         self.last_proposals = [Entries.none(board.graph.device)]
 
     def run(self) -> Entries:
-        board, rows, keep = self.board, self.board.rows, self.board.top
-        if not self.one_list and not len(
-            board.best.x
-        ):  # rows come in the order of the result, so nothing needs merging yet
+        scan, board, rows, keep = self.scan, self.board, self.board.rows, self.board.top
+        if not (self.one_list or scan.transposed or len(board.best.x)):
+            # Rows come in the order of the result, so nothing needs merging yet.
             lists = (self._in_order(found) for found in self._round(rows, keep, mirrored=False))
             board.set_best(Entries.join([board.best, *lists]))
             rows, keep = self._unsettled(mirrored=False), keep * GROWTH
-        if self.scan.one_sided:  # a pair may show only in its target's row
-            rows = board.target.index_fill(0, board.rows, True).nonzero().squeeze(1)
+        if mirrored := scan.one_sided or scan.transposed:  # a pair may show only in its target's row
+            rows = board.target.index_fill(0, board.rows, True) if scan.one_sided else board.target
+            rows = rows.nonzero().squeeze(1)
+        if scan.transposed and not self.one_list:  # a row feeds many lists
+            keep *= GROWTH
         while len(rows):
-            for found in self._round(rows, keep, self.scan.one_sided):
+            for found in self._round(rows, keep, mirrored):
                 board.add(found.take(board.target[found.y]))
-                if self.scan.one_sided:
+                if mirrored:
                     board.add(Entries(found.y, found.x, found.value).take(board.target[found.x]))
             board.settle()
-            rows, keep = self._unsettled(self.scan.one_sided), keep * GROWTH
+            rows, keep = self._unsettled(mirrored), keep * GROWTH
         return board.best
 
     def _in_order(self, found: Entries) -> Entries:
@@ -80,12 +82,20 @@ class Search:
                 batch := batch[self.ceilings[batch] >= board.floor[batch]]
             ):
                 continue
-            found = self.scan.rows(batch, board.wanted(keep, mirrored), self.workspace)
-            if self.rescorer:
-                self.last_proposals.append(last_of_full_rows(found, keep))
-                scores = self.rescorer.ranking_score(Pairs(board.graph, found.x, found.y, self.workspace))
-                found = found._replace(value=ops.round_scores(scores))
-            yield found
+            wanted = board.wanted(keep, mirrored)._replace(raw=not self.scan.exact)
+            found = self.scan.rows(batch, wanted, self.workspace)
+            yield found if self.rescorer is None else self._scored(found, keep, self.rescorer)
+
+    def _scored(self, proposed: Entries, keep: int, index: Index) -> Entries:
+        """A tight bound mostly rounds to one value at both ends of its slack, and that is then the score."""
+        values = ops.round_scores(proposed.value)
+        self.last_proposals.append(last_of_full_rows(proposed._replace(value=values), keep))
+        unsure = torch.arange(len(values), device=values.device)
+        if self.scan.slack is not None:
+            unsure = unsure[ops.round_scores(proposed.value * (1 - self.scan.slack)) != values]
+        x, y, _ = proposed.take(unsure)
+        scores = ops.round_scores(index.ranking_score(Pairs(self.board.graph, x, y, self.workspace)))
+        return proposed._replace(value=values.index_copy(0, unsure, scores))
 
     def _unsettled(self, mirrored: bool) -> Tensor:
         """The rows of the last round that may hold more."""

@@ -2,7 +2,7 @@
 
 from tplink.scans.all_pairs import DegreeScan, FactorScan, FullScan
 from tplink.scans.base import FormulaScan, Scan
-from tplink.scans.three_step import BothWaysScan, RelayScan
+from tplink.scans.three_step import BothWaysScan, OppositeScan, RelayScan
 from tplink.scans.two_step import CommunityScan, NearbyScan, RatioScan, WeightScan
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "FormulaScan",
     "FullScan",
     "NearbyScan",
+    "OppositeScan",
     "RatioScan",
     "RelayScan",
     "Scan",

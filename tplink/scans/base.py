@@ -21,6 +21,8 @@ class Scan(ABC):
     graph: Topology
     steps: Tensor  # [n], the work of each row, and a bound on its entries; 0 for a row that has none
     exact = True  # the values are the scores; otherwise they are upper bounds
+    slack: float | None = None  # if known, the share by which a bound can exceed its score
+    transposed = False  # a pair shows in the row of its target instead
     one_sided = False  # a pair's bound holds in at least one of its two rows, not in both
 
     @abstractmethod
@@ -52,5 +54,7 @@ class FormulaScan(Scan):
         return self.steps[rows].clamp(max=wanted.target.sum())
 
     def rows(self, rows: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries:
-        x, y, values = self.inner.rows(rows, wanted._replace(floor=self.no_floor, keep=0), workspace)
+        x, y, values = self.inner.rows(
+            rows, wanted._replace(floor=self.no_floor, keep=0, raw=True), workspace
+        )
         return ops.select(Entries(x, y, self.formula(Pairs(self.graph, x, y, workspace), values)), wanted)

@@ -23,6 +23,7 @@ class RelayScan(Scan):
         self.graph, self.relay, self.halves = graph, relay, halves
         self.steps = graph.walks if halves[1] else graph.walks.clamp(max=len(graph.csr.neighbours))
         self.scale = 1 + (4 * graph.max_degree + 16) * 2.0**-53
+        self.slack = None if relay.kind == STORED else 2 * (self.scale - 1)
 
     def ceilings(self) -> Tensor:
         """An entry of the first half is at most Σ f(x, z), and that has a bound that needs no expansion."""
@@ -45,6 +46,24 @@ class RelayScan(Scan):
         return ops.three_step_rows(self.graph, rows, self.relay, self.scale, self.halves, wanted, workspace)
 
 
+class OppositeScan(RelayScan):
+    """For A·F in a bipartite graph: the lists belong to one side, and F compares nodes of the other.
+
+    Expanding every neighbour of a row suits a few rows. For many, the other side's rows are far cheaper.
+    """
+
+    def __init__(self, graph: Topology, relay: Relay[Tensor], sources: Tensor | None) -> None:
+        super().__init__(graph, relay)
+        if sources is not None and self._own_rows_are_cheaper(sources):
+            self.halves, self.steps = (False, True), graph.walks
+        else:
+            self.transposed = True
+
+    def _own_rows_are_cheaper(self, sources: Tensor) -> bool:
+        other_side = self.graph.is_target != self.graph.is_target[sources].any()
+        return bool(5 * self.graph.walks[sources].double().sum() <= self.steps[other_side].double().sum())
+
+
 class BothWaysScan(RelayScan):
     """For F·A + A·F with F counted and symmetric. A row's first half is cheap, its second dear.
 
@@ -57,7 +76,7 @@ class BothWaysScan(RelayScan):
         if sources is not None and self._whole_rows_are_cheaper(sources):
             self.halves, self.steps = (True, True), graph.walks
         else:
-            self.one_sided, self.scale = True, 2 * self.scale
+            self.one_sided, self.scale, self.slack = True, 2 * self.scale, None
 
     def ceilings(self) -> Tensor:
         """The second half has a term for each neighbour, so it adds little to the row of a small node."""

@@ -12,7 +12,7 @@ import numpy as np
 from torch import Tensor
 
 from tplink_kernels.arrays import COUNTED, STORED, WEIGHTED, Array, Csr, Relay
-from tplink_kernels.cpu.lists import degree, has_link, links, places
+from tplink_kernels.cpu.lists import degree, has_link, links
 from tplink_kernels.cpu.runtime import host, inlined, kernel, node_id, signed, unsigned
 
 LAST_TAG = 2**31 - 1
@@ -68,32 +68,25 @@ def _tag(graph: Csr[Array], x: int, place: int, state: Arrivals) -> int:
 
 
 @inlined
-def _add_path(relay: Relay[Array], tag: int, w: int, z: int, state: Arrivals) -> bool:
+def _add_path(relay: Relay[Array], weighted: bool, tag: int, w: int, z: int, state: Arrivals) -> bool:
     """Count x-w-z, and say whether it is the first path to z."""
     cell = state.cells[z]
     state.cells[z] = max(cell, tag) + 1
-    if relay.kind == WEIGHTED:
+    if weighted:
         state.totals[z] = state.totals[z] * (cell >= tag) + relay.first[w]
     return cell < tag
 
 
-@kernel
-def expand(graph: Csr[Array], relay: Relay[Array], x: int, state: Arrivals, reached: Array | None) -> int:
-    """Follow every two-step path from x. List the ends in `reached`, if given, and return their number."""
+@inlined
+def _follow_paths(
+    graph: Csr[Array], relay: Relay[Array], weighted: bool, x: int, state: Arrivals, reached: Array | None
+) -> int:
     count = 0
-    if relay.kind == STORED:
-        for place in places(relay.spans[x, 0], relay.spans[x, 1]):
-            z = relay.columns[place]
-            state.cells[z], state.totals[z] = (state.tags[0] + 1) << 32, relay.values[place]
-            if reached is not None:
-                reached[unsigned(count)] = z
-                count += 1
-        return count
     for link in links(graph, x):
         w, tag = graph.neighbours[link], _tag(graph, x, link, state)
         for place in links(graph, w):
             z = graph.neighbours[place]
-            fresh = _add_path(relay, tag, w, z, state)
+            fresh = _add_path(relay, weighted, tag, w, z, state)
             if reached is not None:
                 reached[unsigned(count)] = z
                 count += fresh
@@ -101,6 +94,25 @@ def expand(graph: Csr[Array], relay: Relay[Array], x: int, state: Arrivals, reac
 
 
 @kernel
+def expand(graph: Csr[Array], relay: Relay[Array], x: int, state: Arrivals, reached: Array | None) -> int:
+    """Reach every z of x. List them in `reached`, if given, and return their number.
+
+    Here and in `gather`, each kind has a call of its own, so that no inner loop tests for it.
+    """
+    if relay.kind == COUNTED:
+        return _follow_paths(graph, relay, False, x, state, reached)
+    if relay.kind == WEIGHTED:
+        return _follow_paths(graph, relay, True, x, state, reached)
+    first, last = relay.spans[x, 0], relay.spans[x, 1]
+    for place in range(first, last):
+        z = relay.columns[place]
+        state.cells[z], state.totals[z] = (state.tags[0] + 1) << 32, relay.values[place]
+        if reached is not None:
+            reached[place - first] = z
+    return last - first
+
+
+@inlined
 def probe(graph: Csr[Array], relay: Relay[Array], x: int, z: int, link_of: Array, state: Arrivals) -> None:
     """Follow only the paths from x to z. link_of[w] is 1 + the rank of w among x's neighbours, or 0."""
     if state.cells[z] >> 32 > state.tags[0]:
@@ -109,13 +121,13 @@ def probe(graph: Csr[Array], relay: Relay[Array], x: int, z: int, link_of: Array
         for link in links(graph, x):
             w = graph.neighbours[link]
             if has_link(graph, signed(w), z):
-                _add_path(relay, _tag(graph, x, link, state), w, node_id(z), state)
+                _add_path(relay, relay.kind == WEIGHTED, _tag(graph, x, link, state), w, node_id(z), state)
     else:
         for place in links(graph, z):
             w = graph.neighbours[place]
             if link_of[w]:
                 link = unsigned(graph.starts[x] + link_of[w] - 1)
-                _add_path(relay, _tag(graph, x, link, state), w, node_id(z), state)
+                _add_path(relay, relay.kind == WEIGHTED, _tag(graph, x, link, state), w, node_id(z), state)
 
 
 @kernel
@@ -136,22 +148,31 @@ def finish(
 
 
 @inlined
-def arrival(relay: Relay[Array], z: int, state: Arrivals) -> float:
+def arrival(relay: Relay[Array], kind: int, z: int, state: Arrivals) -> float:
     """f(x, z)."""
     cell = state.cells[z]
     factor = state.factors[unsigned(max((cell >> 32) - state.tags[0], 0))]
-    if relay.kind == COUNTED:
+    if kind == COUNTED:
         return factor * relay.by_count[node_id(cell)]
-    if relay.kind == STORED:
+    if kind == STORED:
         return factor * state.totals[z]
     value = relay.by_groups[unsigned(state.tags[2]), relay.group[z]] * state.totals[z]
     return factor * (value + relay.per_path[z] * node_id(cell) if len(relay.per_path) else value)
 
 
-@kernel
-def gather(graph: Csr[Array], relay: Relay[Array], y: int, state: Arrivals) -> float:
-    """Σ f(x, z) over the neighbours z of y."""
+@inlined
+def _gather(graph: Csr[Array], relay: Relay[Array], kind: int, y: int, state: Arrivals) -> float:
     total = 0.0
     for place in links(graph, y):
-        total += arrival(relay, graph.neighbours[place], state)
+        total += arrival(relay, kind, graph.neighbours[place], state)
     return total
+
+
+@inlined
+def gather(graph: Csr[Array], relay: Relay[Array], y: int, state: Arrivals) -> float:
+    """Σ f(x, z) over the neighbours z of y."""
+    if relay.kind == COUNTED:
+        return _gather(graph, relay, signed(COUNTED), y, state)
+    if relay.kind == WEIGHTED:
+        return _gather(graph, relay, signed(WEIGHTED), y, state)
+    return _gather(graph, relay, signed(STORED), y, state)

@@ -14,9 +14,19 @@ from torch import Tensor
 from tplink_kernels.arrays import DIGITS, Array, Csr, Entries, Wanted
 from tplink_kernels.cpu.elementwise import round_score
 from tplink_kernels.cpu.lists import links, locate, places
-from tplink_kernels.cpu.runtime import host, in_parallel, kernel, node_id, running_total, signed, unsigned
+from tplink_kernels.cpu.runtime import (
+    host,
+    in_parallel,
+    inlined,
+    kernel,
+    node_id,
+    running_total,
+    signed,
+    unsigned,
+)
 
 ROUNDING = 10.0 ** (1 - DIGITS)  # no value rises by this share when it is rounded
+RUN = 64
 
 
 class Row(NamedTuple):
@@ -38,16 +48,16 @@ def column_stop(wanted: Wanted[Array], x: int) -> int:
 def spread(graph: Csr[Array], nodes: Array, values: Array, stop: int, steps: int, row: Row, used: int) -> int:
     """Add each value (≥ 0) to the columns below `stop` next to its node; return the columns now in use.
 
-    `steps` is about how many additions that makes. If they outnumber the columns, listing all is cheaper
+    `steps` is about how many additions that makes. If they are many, listing all columns is cheaper
     than keeping track.
     """
-    sums, touched, everything = row.sums, row.touched, steps > 2 * stop
+    sums, touched, everything = row.sums, row.touched, steps > stop
     for i in range(len(nodes)):
         node, value = signed(nodes[i]), values[i]
         if value == 0:
             continue
         first, last = graph.starts[node], graph.starts[node + 1]
-        if graph.neighbours[last - 1] >= stop:
+        if stop < len(sums) and graph.neighbours[last - 1] >= stop:
             last = locate(graph, node, stop)
         if everything:
             for place in places(first, last):
@@ -60,11 +70,9 @@ def spread(graph: Csr[Array], nodes: Array, values: Array, stop: int, steps: int
                 sums[y] += value
     if not everything:
         return used
-    used = 0
     for column in places(0, stop):
-        touched[unsigned(used)] = column
-        used += sums[column] != 0
-    return used
+        touched[column] = column
+    return stop
 
 
 @kernel
@@ -111,38 +119,54 @@ def _heapify(keys: Array, values: Array, size: int) -> None:
         _sink(keys, values, size, slot, keys[slot], values[slot])
 
 
+@inlined
+def _clear_if_below(sums: Array, first: int, bar: float) -> bool:
+    """A whole run at once, in vector instructions."""
+    found = 0
+    for i in range(RUN):
+        found += (sums[unsigned(first + i)] >= bar) & (sums[unsigned(first + i)] != 0)
+    if not found:
+        for i in range(RUN):
+            sums[unsigned(first + i)] = 0
+    return not found
+
+
 @kernel
-def harvest(wanted: Wanted[Array], x: int, floor: float, row: Row, used: int, start: int) -> int:
+def harvest(wanted: Wanted[Array], x: int, floor: float, row: Row, used: int, stop: int, start: int) -> int:
     """Move the wanted entries of row x to the output at `start`, clear the row, and return the new end.
 
-    Nothing below `floor` is wanted. Until the end, an entry's key is [name rank : 32 bits | y : 32 bits].
+    The row uses columns below `stop`, and nothing below `floor` is wanted.
+    Until the end, an entry's key is [name rank : 32 bits | y : 32 bits].
     """
     sums, keys, values, root = row.sums, row.y[start:], row.value[start:], signed(0)
     sums[x] = 0
     for place in links(wanted.known, x):
         sums[wanted.known.neighbours[place]] = 0
     size, bar = 0, floor - abs(floor) * ROUNDING
-    for i in range(used):
-        y = row.touched[i]
-        value, sums[y] = sums[y], 0
-        if value < bar or value == 0:
+    for first in range(0, used, RUN):
+        last = min(first + RUN, used)
+        if used == stop and last == first + RUN and _clear_if_below(sums, first, bar):
             continue
-        key, full = wanted.name_rank[y] << 32 | y, size == wanted.keep > 0
-        if full and not _worse(values[0], keys[0], value, key):
-            continue
-        if not (
-            _beats(wanted, x, signed(y), value) or (wanted.mirrored and _beats(wanted, signed(y), x, value))
-        ):
-            continue
-        if full:
-            _sink(keys, values, size, root, key, value)
-        else:
-            keys[size], values[size] = key, value
-            size += 1
-            if size != wanted.keep:
+        for i in places(first, last):
+            y = node_id(i) if used == stop else row.touched[i]
+            value, sums[y] = sums[y], 0
+            if (value < bar) | (value == 0):
                 continue
-            _heapify(keys, values, size)
-        bar = values[0] - abs(values[0]) * ROUNDING
+            key, full = wanted.name_rank[y] << 32 | y, size == wanted.keep > 0
+            if full and not _worse(values[0], keys[0], value, key):
+                continue
+            other = signed(y)
+            if not (_beats(wanted, x, other, value) or (wanted.mirrored and _beats(wanted, other, x, value))):
+                continue
+            if full:
+                _sink(keys, values, size, root, key, value)
+            else:
+                keys[size], values[size] = key, value
+                size += 1
+                if size != wanted.keep:
+                    continue
+                _heapify(keys, values, size)
+            bar = values[0] - abs(values[0]) * ROUNDING
     if wanted.keep:
         if size < wanted.keep:
             _heapify(keys, values, size)
@@ -151,7 +175,8 @@ def harvest(wanted: Wanted[Array], x: int, floor: float, row: Row, used: int, st
             keys[last], values[last] = keys[0], values[0]
             _sink(keys, values, last, root, key, value)
     for i in range(size):
-        row.x[start + i], keys[i], values[i] = x, node_id(keys[i]), round_score(values[i])
+        row.x[start + i], keys[i] = x, node_id(keys[i])
+        values[i] = values[i] if wanted.raw else round_score(values[i])
     return start + size
 
 
@@ -184,7 +209,7 @@ def _select(x: Array, y: Array, values: Array, starts: Array, wanted: Wanted[Arr
         for i in range(used):
             row.touched[i] = y[first + i]
             row.sums[row.touched[i]] = values[first + i]
-        end = harvest(wanted, x[first], wanted.floor[x[first]], row, used, end)
+        end = harvest(wanted, x[first], wanted.floor[x[first]], row, used, len(row.sums), end)
     return end
 
 

@@ -30,7 +30,7 @@ def _arrivals(
     begin(graph, relay, x, state)
     count = finish(graph, relay, x, state, reached, expand(graph, relay, x, state, reached))
     for i in range(count):
-        values[i] = scale * abs(arrival(relay, reached[i], state))
+        values[i] = scale * abs(arrival(relay, relay.kind, reached[i], state))
     return count
 
 
@@ -89,14 +89,15 @@ def _three_step_rows(
             else:
                 used = spread(graph, reached[:count], values, stop, pushes, row, used)
         if halves[1]:
+            listed = used == stop  # then no column is new
             for link in links(graph, x):
                 z = signed(graph.neighbours[link])
                 for i in range(_arrivals(graph, relay, z, scale, state, reached, values)):
                     if reached[i] < stop and values[i] > 0:
                         row.touched[used] = reached[i]
-                        used += row.sums[reached[i]] == 0
+                        used += row.sums[reached[i]] == 0 and not listed
                         row.sums[reached[i]] += values[i]
-        end = harvest(wanted, x, floor, row, used, end)
+        end = harvest(wanted, x, floor, row, used, stop, end)
     return end
 
 

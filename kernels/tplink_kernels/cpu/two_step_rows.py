@@ -24,13 +24,15 @@ def _two_step_rows(
         middles = graph.neighbours[graph.starts[x] : graph.starts[x + 1]]
         for j in range(len(middles)):
             values[j] = weights[middles[j]]
-        used = spread(graph, middles, values, column_stop(wanted, x), wedges[x], row, signed(0))
+        stop = column_stop(wanted, x)
+        steps = 0 if len(divisor.group) else wedges[x]  # dividing needs the very columns in use
+        used = spread(graph, middles, values, stop, steps, row, signed(0))
         if len(divisor.group):
             by_group = divisor.table[divisor.group[x]]
             for i in range(used):
                 y = row.touched[i]
                 row.sums[y] /= by_group[divisor.group[y]] - divisor.discount * row.sums[y]
-        end = harvest(wanted, x, wanted.floor[x], row, used, end)
+        end = harvest(wanted, x, wanted.floor[x], row, used, stop, end)
     return end
 
 

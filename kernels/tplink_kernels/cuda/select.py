@@ -20,15 +20,15 @@ def _beats(wanted: Wanted[Tensor], x: Tensor, y: Tensor, value: Tensor) -> Tenso
 
 def harvest(wanted: Wanted[Tensor], rows: Tensor, cells: Entries) -> Entries:
     """The wanted ones of `cells`, which come in any order, and whose x are places in `rows`."""
-    cells = cells._replace(value=round_scores(cells.value))
-    x, y, value = rows[cells.x], cells.y, cells.value
+    x, y, value = rows[cells.x], cells.y, round_scores(cells.value)
+    cells = cells if wanted.raw else cells._replace(value=value)
     passes = _beats(wanted, x, y, value)
     if wanted.mirrored:
         passes |= _beats(wanted, y, x, value)
     cells = cells.take(passes & (value != 0) & (x != y) & ~linked(wanted.known, x, y))
     if wanted.keep:
         cells = cells.take(wanted.name_rank[cells.y].int().argsort())
-        cells = cells.take(cells.value.argsort(descending=True, stable=True))
+        cells = cells.take(round_scores(cells.value).argsort(descending=True, stable=True))
     cells = cells.take(cells.x.int().argsort(stable=True))
     if wanted.keep:
         place = torch.arange(len(cells.x), device=rows.device) - torch.searchsorted(cells.x, cells.x)

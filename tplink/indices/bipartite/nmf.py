@@ -15,8 +15,30 @@ from tplink.progress import with_progress
 from tplink.scans import FactorScan, Scan
 from tplink.topology import Topology, per_graph
 
-TOLERANCE = 1e-5  # stop when a sweep lowers the loss by less than this share of the links
+TOLERANCE = 1e-6  # stop when a sweep lowers the loss by less than this share of the links
+SPARE_VECTORS, POWER_STEPS = 10, 5
 NEGLIGIBLE = 1e-12  # of the largest factor: what is left of a value on its way to 0
+
+
+def _start(graph: Topology, rank: int, seed: int) -> Tensor:
+    """The larger sign of each leading singular pair (NNDSVD), by a seeded subspace iteration.
+
+    From a random start, the loss ends a few percent higher.
+    """
+    sources, targets = graph.side(False), graph.side(True)
+    width = min(rank + SPARE_VECTORS, len(sources), len(targets))
+    noise = np.random.default_rng(seed).standard_normal((graph.num_nodes, width))
+    basis = torch.from_numpy(noise).to(graph.device)[graph.name_rank]
+    for side in [sources, targets] * POWER_STEPS + [sources]:
+        basis[side] = torch.linalg.qr(ops.neighbour_sums(graph, side, basis)).Q
+    right, values, turn = torch.linalg.svd(ops.neighbour_sums(graph, targets, basis), full_matrices=False)
+    basis[sources], basis[targets] = basis[sources] @ turn.T, right
+    signs = torch.stack([basis, -basis])[:, :, :rank].clamp(min=0) * values[:rank].sqrt()
+    weight = signs[:, sources].norm(dim=1) * signs[:, targets].norm(dim=1)
+    factors = torch.where(weight[0] >= weight[1], signs[0], signs[1])
+    return factors.clamp(
+        min=len(graph.csr.neighbours) / (2 * len(sources) * len(targets))
+    )  # no part starts dead
 
 
 def _improve(own: Tensor, gram: Tensor, pulls: Tensor) -> None:
@@ -43,15 +65,13 @@ class Nmf(Index):
             whole_number(f"nmf: {parameter}", getattr(self, parameter), least)
 
     def table_bytes(self, graph: Topology) -> int:
-        return 48 * self.rank * graph.num_nodes
+        return 80 * (min(self.rank, graph.num_nodes) + SPARE_VECTORS) * graph.num_nodes
 
     @per_graph
     def factors(self, graph: Topology) -> Tensor:
         """Each node's row of W or column of H, [n, rank]. B is used only through products with it."""
         sides, links = [graph.side(False), graph.side(True)], len(graph.csr.neighbours) / 2
-        start = np.random.default_rng(self.seed).random((graph.num_nodes, self.rank))
-        size = 2 * (links / (len(sides[0]) * len(sides[1]) * self.rank)) ** 0.5  # so that W·H has B's mean
-        factors = torch.from_numpy(start * size).to(graph.device)[graph.name_rank]
+        factors = _start(graph, min(self.rank, *map(len, sides)), self.seed)
         halves, loss = [factors[side].T.contiguous() for side in sides], np.inf
         for _ in with_progress(range(self.sweeps), "factorising"):
             for side, own, other in zip(sides, halves, halves[::-1]):
@@ -65,7 +85,7 @@ class Nmf(Index):
 
     def score(self, pairs: Pairs) -> Tensor:
         factors = self.factors(pairs.graph)
-        size = max(pairs.workspace // (256 * self.rank), 1)
+        size = max(pairs.workspace // (256 * factors.shape[1]), 1)
         products = (
             factors.index_select(0, x) * factors.index_select(0, y)
             for x, y in zip(pairs.x.split(size), pairs.y.split(size))

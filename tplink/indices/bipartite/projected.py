@@ -10,7 +10,7 @@ from tplink.indices.base import BIPARTITE, Index, finite, require_choice
 from tplink.indices.registry import register
 from tplink.indices.relays import weighted_relay
 from tplink.pairs import Pairs
-from tplink.scans import RelayScan, Scan
+from tplink.scans import OppositeScan, RelayScan, Scan
 from tplink.topology import Topology, per_graph
 from tplink_kernels.arrays import Relay
 
@@ -38,8 +38,10 @@ class Projected(Index):
         return pairs.three_step_from(self.on_targets, self.relay(pairs.graph))
 
     def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
-        rows_are_compared = self.on_targets == (sources is not None and bool(graph.is_target[sources].any()))
-        return [RelayScan(graph, self.relay(graph), halves=(rows_are_compared, not rows_are_compared))]
+        lists_on_targets = sources is not None and bool(graph.is_target[sources].any())
+        if lists_on_targets == self.on_targets:
+            return [RelayScan(graph, self.relay(graph))]
+        return [OppositeScan(graph, self.relay(graph), sources)]
 
 
 @register
