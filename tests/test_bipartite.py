@@ -152,7 +152,7 @@ def test_both_ways_to_rank_for_the_side_not_compared(backend, monkeypatch, own_r
 def test_a_projection_in_small_batches(backend, monkeypatch, products):
     if backend != "cpu":
         monkeypatch.setattr(import_module("tplink_kernels.cuda.link_sums"), "PRODUCTS_PER_SEARCH", products)
-    monkeypatch.setattr("tplink.indices.bipartite.pmis.least_workspace", lambda graph: 6000)
+    monkeypatch.setattr("tplink.indices.bipartite.pmis.workspace_for", lambda *_: 6000)
     edges, shape = skewed(20, 12, 50, seed=5)
     table = tp.pattern_weights(tp.Graph(edges, shape, bipartite=True, device=backend))
     for column, expected in zip(["pe", "mi", "wp"], dense.pattern_terms(dense.biadjacency(edges, shape))):
@@ -258,6 +258,13 @@ def test_calls_on_one_graph_share_the_projection(monkeypatch):
     tp.score(graph, WORKED_PAIRS, "pmis")
     monkeypatch.setattr("tplink.indices.bipartite.pmis.project", None)
     assert len(tp.recommend(graph, "pmis:scale=minmax")) and len(tp.pattern_weights(graph))
+
+
+def test_many_indices_do_not_push_the_projection_out(monkeypatch):
+    graph = tp.Graph(WORKED, bipartite=True)
+    first = tp.score(graph, WORKED_PAIRS, ALL)
+    monkeypatch.setattr("tplink.indices.bipartite.pmis.project", None)
+    assert tp.score(graph, WORKED_PAIRS, ALL).equal(first)
 
 
 def test_a_projection_that_cannot_fit_is_refused_with_both_sizes(device):

@@ -81,6 +81,7 @@ def test_layouts(load, expected, sep, top, row, end):
         ("1 100000000000000000001\n", {(1, 100000000000000000001)}),
         ("Zoë 東京\n", {("Zoë", "東京")}),
         ("source sink\nsource target\n", {("sink", "source"), ("source", "target")}),
+        ("user1 item1\nuser2 item7\n", {("item1", "user1"), ("item7", "user2")}),
         ("node1 node2\nnode2 node3\n", {("node1", "node2"), ("node2", "node3")}),
     ],
 )

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from tplink.progress import progress_bar
 from tplink.topology import Topology, assemble, per_graph
 from tplink_kernels.arrays import Csr, Divisor, Entries, Overlap, Relay, Wanted
 
@@ -67,7 +68,8 @@ def three_step_rows(
 
 def link_sums(graph: Topology, a: Tensor, b: Tensor, weights: Tensor | None, workspace: int) -> Tensor:
     """For all links, as `assemble` takes them: the common neighbours' count, or sums of weights [n, 2]."""
-    return _kernels(graph.device).link_sums(graph.csr, a, b, weights, workspace)
+    with progress_bar("counting triangles" if weights is None else "weighing triangles") as advance:
+        return _kernels(graph.device).link_sums(graph.csr, a, b, weights, workspace, advance)
 
 
 def neighbour_sums(graph: Topology, rows: Tensor, dense: Tensor) -> Tensor:

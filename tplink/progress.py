@@ -2,7 +2,8 @@
 
 import logging
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 Batch = TypeVar("Batch")
@@ -12,12 +13,24 @@ log = logging.getLogger("tplink")
 QUIET_SECONDS = 1.5  # a shorter job shows no bar
 
 
-def with_progress(batches: Sequence[Batch], title: str) -> Iterator[Batch]:
-    """The batches, with a bar on a terminal unless the log is silenced."""
-    if len(batches) < 2 or not log.isEnabledFor(logging.WARNING) or not (sys.stderr and sys.stderr.isatty()):
-        yield from batches
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[float], object]]:
+    """Gives a function that adds a share of the job. The bar needs a terminal, and a log not silenced."""
+    if not (log.isEnabledFor(logging.WARNING) and sys.stderr and sys.stderr.isatty()):
+        yield lambda share: None
         return
     from tqdm import tqdm
 
     layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left"
-    yield from tqdm(batches, title, leave=False, delay=QUIET_SECONDS, bar_format=layout)
+    with tqdm(desc=title, total=1 + 1e-9, leave=False, delay=QUIET_SECONDS, bar_format=layout) as bar:
+        yield bar.update
+
+
+def with_progress(batches: Sequence[Batch], title: str) -> Iterator[Batch]:
+    if len(batches) < 2:
+        yield from batches
+        return
+    with progress_bar(title) as advance:
+        for batch in batches:
+            yield batch
+            advance(1 / len(batches))

@@ -21,9 +21,8 @@ THREAD_BYTES_PER_NODE = 48  # the scratch rows of one CPU thread
 def claim_for(graph: Topology, indices: Sequence[Index], memory: Memory, result_bytes: int, job: str) -> int:
     """The workspace that is left beside the result, each index's tables, and each thread's scratch rows."""
     threads = torch.get_num_threads() if graph.device.type == "cpu" else 1
-    tables = max((index.table_bytes(graph) for index in indices), default=0) + 8 * len(indices) * len(
-        graph.csr.neighbours
-    )
+    prepared = {index.table_bytes(graph) for index in indices}  # equal sizes are one shared preparation
+    tables = sum(prepared) + 8 * len(indices) * len(graph.csr.neighbours)
     needed = result_bytes + tables + THREAD_BYTES_PER_NODE * (threads + 2) * graph.num_nodes
     return claim(
         graph.device,

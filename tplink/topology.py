@@ -17,7 +17,7 @@ from tplink_kernels.ragged import offsets
 
 Builder = TypeVar("Builder", bound=Callable[..., Any])
 
-REMEMBERED = 8  # results kept for each graph
+REMEMBERED = 4  # results kept for each graph and function, so that a sweep of a parameter does not pile up
 
 
 def symmetric_csr(x: Tensor, y: Tensor, num_nodes: int) -> Csr[Tensor]:
@@ -56,7 +56,7 @@ class Topology:
         self.degree = csr.starts.diff().double()
         self.num_nodes, self.device = len(name_rank), name_rank.device
         self.max_degree = int(csr.starts[1])
-        self.remembered: dict[tuple[Any, ...], Any] = {}
+        self.remembered: dict[Callable[..., Any], dict[tuple[Any, ...], Any]] = {}
 
     @classmethod
     def from_links(cls, x: Tensor, y: Tensor, num_nodes: int, num_sources: int | None) -> "Topology":
@@ -125,7 +125,7 @@ def per_graph(build: Builder) -> Builder:
 
     @wraps(build)
     def remembered(*arguments: Any) -> Any:
-        store, key = arguments[-1].remembered, (build, *arguments[:-1])
+        store, key = arguments[-1].remembered.setdefault(build, {}), arguments[:-1]
         result = store.pop(key, None)
         store[key] = result = build(*arguments) if result is None else result
         for oldest in list(store)[:-REMEMBERED]:
@@ -136,4 +136,4 @@ def per_graph(build: Builder) -> Builder:
 
 
 def is_remembered(build: Callable[..., Any], *arguments: Any) -> bool:
-    return (inspect.unwrap(build), *arguments[:-1]) in arguments[-1].remembered
+    return arguments[:-1] in arguments[-1].remembered.get(inspect.unwrap(build), {})

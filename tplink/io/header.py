@@ -36,6 +36,13 @@ def has_column_names(row: list[str], width: int) -> bool:
     return len(row) >= width and all(_COLUMN_NAME.fullmatch(_plain(row[i])) for i in name_columns(row, width))
 
 
+def _starts_a_series(row: list[str], below: list[list[str]], width: int) -> bool:
+    """As in `user1 item1` above `user2 item7`."""
+    stems = [_plain(row[i])[:-1] for i in name_columns(row, width) if _plain(row[i])[-1] in "12ab"]
+    series = re.compile(f"({'|'.join(stems)})(\\d+|[a-z])")
+    return bool(stems) and any(series.fullmatch(_plain(name)) for other in below for name in other[:width])
+
+
 def _labels_numbers(row: list[str], below: list[list[str]], width: int) -> bool:
     """Whether the row has words above columns of numbers: above all the names, or above another column."""
 
@@ -60,11 +67,14 @@ def find_header(rows: list[list[str]], width: int, is_node: Callable[[str, int],
     for number, row in enumerate(rows[:TITLE_ROWS]):
         if row == ["", "0", "1"]:  # as pandas writes unnamed columns
             return number
-        if has_column_names(row, width) or _labels_numbers(row, rows[number + 1 :], width):
+        below = rows[number + 1 :]
+        if (has_column_names(row, width) and not _starts_a_series(row, below, width)) or _labels_numbers(
+            row, below, width
+        ):
             above = [name for title in rows[:number] for name in title[:width] if not NUMBER.fullmatch(name)]
             names = [row[i] for i in name_columns(row, width)]
             return None if any(is_node(name, number) for name in [*above, *names] if name) else number
-        if _is_data(row, rows[number + 1 :], width):
+        if _is_data(row, below, width):
             return None
     return None
 

@@ -6,6 +6,8 @@ only nodes with a bit in it are visited: dense parts run as bitsets, sparse ones
 exists. The two weights travel as one complex number.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -92,16 +94,26 @@ def _link_sums(
             words[touched[i]] = 0
 
 
-def link_sums(graph: Csr[Tensor], a: Tensor, b: Tensor, weights: Tensor | None, workspace: int) -> Tensor:
+def link_sums(
+    graph: Csr[Tensor],
+    a: Tensor,
+    b: Tensor,
+    weights: Tensor | None,
+    workspace: int,
+    advance: Callable[[float], object],
+) -> Tensor:
     lists, num_nodes = host(graph), len(graph.starts) - 1
     links_before = np.searchsorted(host(a), np.arange(num_nodes + 1, dtype=np.uint32))
     steps = np.diff(links_before) * np.minimum(np.diff(lists.starts), num_nodes // WORD + 1)
     both_weights = None if weights is None else host(weights).view(np.complex128)[:, 0]
     out = np.zeros(len(a), np.int32 if weights is None else np.complex128)
+
+    def task(first: int, last: int, scratch: tuple[Array, Array, Array]) -> None:
+        _link_sums(lists, links_before, first, last, both_weights, out, *scratch)
+        advance(steps[first:last].sum() / max(steps.sum(), 1))
+
     in_parallel(
-        lambda first, last, scratch: _link_sums(
-            lists, links_before, first, last, both_weights, out, *scratch
-        ),
+        task,
         running_total(steps),
         lambda: (
             np.zeros(num_nodes, np.uint64),

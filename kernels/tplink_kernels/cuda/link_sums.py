@@ -4,6 +4,8 @@ Where a block of rows is dense, that is a matrix product of dense tiles. Where i
 intersected. Each block takes the cheaper way.
 """
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
@@ -12,6 +14,7 @@ from tplink_kernels.cuda.intersect import intersect
 from tplink_kernels.cuda.runtime import ITEM_BYTES
 from tplink_kernels.ragged import degrees, links_of
 
+CELL_BYTES = 72  # a cell of each tile, and the lists that fill them
 PRODUCTS_PER_SEARCH = 1000  # float64 multiply-adds in the time of one binary search: an estimate
 
 
@@ -33,11 +36,18 @@ def _by_tiles(
     return torch.cat(blocks, dim=2)[:, a - first, b].T
 
 
-def link_sums(graph: Csr[Tensor], a: Tensor, b: Tensor, weights: Tensor | None, workspace: int) -> Tensor:
+def link_sums(
+    graph: Csr[Tensor],
+    a: Tensor,
+    b: Tensor,
+    weights: Tensor | None,
+    workspace: int,
+    advance: Callable[[float], object],
+) -> Tensor:
     num_nodes = len(graph.starts) - 1
     columns = torch.ones((num_nodes, 1), dtype=torch.float64, device=a.device) if weights is None else weights
     out = columns.new_empty((len(a), columns.shape[1]))
-    per_list, per_tile = max(workspace // ITEM_BYTES, 1), max(workspace // (ITEM_BYTES * num_nodes), 1)
+    per_list, per_tile = max(workspace // ITEM_BYTES, 1), max(workspace // (CELL_BYTES * num_nodes), 1)
     for start in range(0, len(a), per_list):
         x, y, part = (
             a[start : start + per_list].long(),
@@ -57,4 +67,5 @@ def link_sums(graph: Csr[Tensor], a: Tensor, b: Tensor, weights: Tensor | None, 
                 )
         else:
             part[:] = torch.stack([intersect(graph, x, y, column).weight for column in columns.T], dim=1)
+        advance(len(x) / len(a))
     return out[:, 0].int() if weights is None else out

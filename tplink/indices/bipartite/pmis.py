@@ -10,7 +10,7 @@ from torch import Tensor
 from tplink import ops
 from tplink.indices.base import require_choice
 from tplink.indices.bipartite.projected import Projected
-from tplink.indices.bipartite.projection import Projection, estimated_patterns, least_workspace, project
+from tplink.indices.bipartite.projection import Projection, estimated_patterns, project, workspace_for
 from tplink.indices.energy import clustering, potential_energy
 from tplink.indices.information import Information, snapped
 from tplink.indices.registry import register
@@ -18,9 +18,8 @@ from tplink.indices.relays import stored_relay
 from tplink.topology import Topology, is_remembered, per_graph
 from tplink_kernels.arrays import Relay
 
-PATTERN_BYTES = 88  # the peak for each pattern, from the projection to the relay
+PATTERN_BYTES = 84  # the peak for each pattern, from the projection to the relay
 RELAY_BYTES = 44  # the part of that which each scale needs anew
-WORKSPACE_BYTES = 4  # for each pattern
 CHUNK_BYTES = 128
 
 
@@ -32,7 +31,7 @@ class Patterns(NamedTuple):
 
 @per_graph
 def patterns_of(on_targets: bool, graph: Topology) -> Patterns:
-    workspace = max(least_workspace(graph), WORKSPACE_BYTES * estimated_patterns(on_targets, graph))
+    workspace = workspace_for(on_targets, graph)
     projection = project(graph, on_targets, workspace)
     projected, a, b = projection.graph, projection.a, projection.b
     common = ops.link_sums(projected, a, b, None, workspace)
@@ -75,7 +74,7 @@ class Pmis(Projected):
         if is_remembered(Pmis.relay, self, graph):
             return 0
         each = RELAY_BYTES if is_remembered(patterns_of, self.on_targets, graph) else PATTERN_BYTES
-        return each * estimated_patterns(self.on_targets, graph) + least_workspace(graph)
+        return each * estimated_patterns(self.on_targets, graph) + workspace_for(self.on_targets, graph)
 
     def memory_hint(self, graph: Topology) -> str:
         here, there = (estimated_patterns(side, graph) for side in (self.on_targets, not self.on_targets))

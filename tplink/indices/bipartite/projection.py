@@ -14,7 +14,8 @@ from tplink_kernels.ragged import slices
 
 ENTRY_BYTES = 64
 SAMPLED_ROWS = 1000
-LEAST_WORKSPACE, GPU_WORKSPACE = 2**25, 2**29
+LEAST_WORKSPACE = 2**25
+CPU_WORKSPACE_BYTES, GPU_WORKSPACE_BYTES = 4, 64  # for each pattern; a GPU needs large tiles
 
 
 class Projection(NamedTuple):
@@ -24,10 +25,6 @@ class Projection(NamedTuple):
     b: Tensor
     shared: Tensor  # int32 [T], the neighbours that the two share
     link_at: Tensor  # int32 [2T], the pattern at each place of the lists
-
-
-def least_workspace(graph: Topology) -> int:
-    return LEAST_WORKSPACE if graph.device.type == "cpu" else GPU_WORKSPACE
 
 
 def _pairs_that_share(graph: Topology, rows: Tensor, once: bool, workspace: int) -> Iterator[Entries]:
@@ -44,8 +41,13 @@ def estimated_patterns(on_targets: bool, graph: Topology) -> int:
     side = graph.side(on_targets)
     stride = -(-len(side) // SAMPLED_ROWS)
     sample = side[graph.wedges[side].argsort(stable=True)[stride // 2 :: stride]]
-    found = sum(len(part.x) for part in _pairs_that_share(graph, sample, False, least_workspace(graph)))
+    found = sum(len(part.x) for part in _pairs_that_share(graph, sample, False, LEAST_WORKSPACE))
     return found * len(side) // (2 * len(sample))
+
+
+def workspace_for(on_targets: bool, graph: Topology) -> int:
+    each = CPU_WORKSPACE_BYTES if graph.device.type == "cpu" else GPU_WORKSPACE_BYTES
+    return max(LEAST_WORKSPACE, each * estimated_patterns(on_targets, graph))
 
 
 def project(graph: Topology, on_targets: bool, workspace: int) -> Projection:
