@@ -11,7 +11,7 @@ from torch import Tensor
 
 from tplink_kernels.arrays import Csr, Overlap
 from tplink_kernels.cuda.exact_sums import exact_parts
-from tplink_kernels.cuda.lists import has_link, locate
+from tplink_kernels.cuda.lists import has_link, locate, program_lists
 from tplink_kernels.cuda.runtime import ITEM_BYTES, LANES, LISTS, launch
 from tplink_kernels.ragged import degrees, links_of, slices
 
@@ -30,12 +30,7 @@ def _intersect(
     LISTS: tl.constexpr,
     LANES: tl.constexpr,
 ) -> None:
-    slot = tl.program_id(0).to(tl.int64) * LISTS + tl.arange(0, LISTS)
-    live = slot < count
-    item = tl.load(order + slot, mask=live, other=0)
-    node = tl.load(walked + item, mask=live, other=0)
-    first = tl.load(starts + node, mask=live, other=0)
-    last = tl.load(starts + node + 1, mask=live, other=0)
+    item, live, first, last = program_lists(starts, order, walked, count, LISTS)
     place = first[:, None] + tl.arange(0, LANES)[None, :]
     zeros = tl.zeros((LISTS, LANES), tl.int64)
     other = tl.load(searched + item, mask=live, other=0)[:, None] + zeros

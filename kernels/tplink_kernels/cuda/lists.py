@@ -34,6 +34,23 @@ def has_link(
     return live & (tl.load(neighbours + place, mask=place < last, other=-1) == y)
 
 
+@triton.jit
+def program_lists(
+    starts: tl.tensor, order: tl.tensor, nodes: tl.tensor, count: int, LISTS: tl.constexpr
+) -> tuple[tl.tensor, ...]:
+    """This program's items, which of them exist, and the first and last places of their nodes' lists."""
+    slot = tl.program_id(0).to(tl.int64) * LISTS + tl.arange(0, LISTS)
+    live = slot < count
+    item = tl.load(order + slot, mask=live, other=0)
+    node = tl.load(nodes + item, mask=live, other=0)
+    return (
+        item,
+        live,
+        tl.load(starts + node, mask=live, other=0),
+        tl.load(starts + node + 1, mask=live, other=0),
+    )
+
+
 @triton.jit(do_not_specialize=["count"])
 def _locate(
     starts: tl.tensor,

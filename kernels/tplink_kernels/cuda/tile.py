@@ -11,7 +11,7 @@ import triton.language as tl
 from torch import Tensor
 
 from tplink_kernels.arrays import Csr, Entries
-from tplink_kernels.cuda.lists import locate, lower_bound
+from tplink_kernels.cuda.lists import locate, lower_bound, program_lists
 from tplink_kernels.cuda.runtime import BLOCK, ITEM_BYTES, LANES, LISTS, launch
 from tplink_kernels.ragged import links_of, offsets, slices
 
@@ -67,12 +67,7 @@ def _gather(
     LISTS: tl.constexpr,
     LANES: tl.constexpr,
 ) -> None:
-    slot = tl.program_id(0).to(tl.int64) * LISTS + tl.arange(0, LISTS)
-    live = slot < count
-    item = tl.load(order + slot, mask=live, other=0)
-    node = tl.load(nodes + item, mask=live, other=0)
-    first = tl.load(starts + node, mask=live, other=0)
-    last = tl.load(starts + node + 1, mask=live, other=0)
+    item, live, first, last = program_lists(starts, order, nodes, count, LISTS)
     row = cells + tl.load(rows + item, mask=live, other=0) * width
     place = first[:, None] + tl.arange(0, LANES)[None, :]
     total = tl.zeros((LISTS, LANES), tl.float64)
