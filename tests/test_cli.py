@@ -225,3 +225,31 @@ def test_forgetting_bipartite(run):
     assert "looks two-sided: its columns are 'user' and 'item'" in run("predict ratings", ratings=RATINGS)[2]
     assert "pass --bipartite" in run("predict konect", konect="% bip unweighted\n1 1\n")[2]
     assert "1 source, 1 target" in run("predict konect --bipartite")[2]
+
+
+def test_a_pairs_file_may_head_its_sides_the_other_way(run):
+    out = run("score ratings p --bipartite -i pa", ratings=RATINGS, p="Item,User\nz,1\n")[1]
+    assert out == "source\ttarget\tpa\n1\tz\t2\n"
+
+
+def test_an_empty_result_excludes_nothing(run):
+    assert (
+        run("predict graph.tsv --exclude none", none="source\ttarget\tscore\n")[1]
+        == run("predict graph.tsv")[1]
+    )
+
+
+def test_a_mistyped_first_node_is_no_header(run):
+    assert "unknown node: 'x9'" in run("recommend graph.tsv --nodes n", n="x9\n3\n")[2]
+
+
+def test_other_files_take_the_graphs_layout_where_it_fits(run):
+    files = {
+        "g": "left:right\na:x\nx:Doe, J\nx:Doe\n",
+        "alike": "left:right\na:Doe\n",
+        "bare": "a\tDoe\n",
+        "n": "Doe, J\n",
+    }
+    for pairs in ("alike", "bare"):
+        assert run(f"score g {pairs} -i cn --sep : --header", **files)[1].endswith("cn\na\tDoe\t1\n")
+    assert run("recommend g -i cn --sep : --header --top 1 --nodes n")[1].endswith("score\nDoe, J\tDoe\t1\n")

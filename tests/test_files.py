@@ -65,6 +65,12 @@ def test_layouts(load, expected, sep, top, row, end):
         ("1\t2\n2 3\n1  \t40\n", NUMBERS),
         ("1;2;0,5\n2;3;1,5\n1;40;2,0\n", NUMBERS),
         ("1 2 {'w': 1, 'c': 2}\n2 3 {'w': 1, 'c': 2}\n1 40 {'w': 1, 'c': 2}\n", NUMBERS),
+        ("drug,target,source\na,b,kegg\nb,c,kegg\na,d,chembl\n", TEXT),
+        ("rating_id,user_id,item_id\n1,1,2\n2,2,3\n3,1,40\n", NUMBERS),
+        ("timestamp,user,item\n99,1,2\n98,2,3\n97,1,40\n", NUMBERS),
+        ('"user" "item"\n"1" 1 2\n"2" 2 3\n"3" 1 40\n', NUMBERS),
+        ('"","student","course"\n"1","a","b"\n"2","b","c"\n"3","a","d"\n', TEXT),
+        ("who,whom\n1,2\n2,3\nwho,whom\n1,40\n", NUMBERS),
         ("sep=;\na;b\n;\nb;c\na;d\n", TEXT),
         (",0,1\n0,a,b\n1,b,c\n2,a,d\n", TEXT),
         ('"","from","to"\n"1","a","b"\n"2","b","c"\n"3","a","d"\n', TEXT),
@@ -126,7 +132,11 @@ def test_compression(load, suffix, pack):
         ("a b\nZoë c\n".encode("cp1252"), "line 2: not utf-8 text.*--encoding"),
         ("a b\n".encode("utf-16-le"), "not utf-8 text"),
         ("%%MatrixMarket matrix coordinate pattern general\n3 3 1\n1 2\n", "not a plain edge list"),
-        ("0 1 1 0\n1 0 0 0\n1 0 0 1\n0 0 1 0\n", "0/1 matrix"),
+        ("0 1 1 0\n1 0 0 0\n1 0 0 1\n0 0 1 0\n", "row of a matrix"),
+        ("0.0e+00 1.0e+00 1.0e+00 0.0e+00\n" * 4, "row of a matrix"),
+        (",e1,e2,e3\nann,5,0,3\nbob,1,4,0\ncy,0,1,2\n", "row of a matrix"),
+        ("1 10 11 12\n2 10 13\n3 11\n", "adjacency list"),
+        ("id,student,course\n1,5,10\n2,5,11\n", "may number the rows.*--columns"),
     ],
 )
 def test_bad_files(load, content, message):
@@ -139,15 +149,30 @@ def test_missing_files(tmp_path):
         tp.load(tmp_path / "nope.tsv")
     with pytest.raises(tp.TplinkError, match="cannot read"):
         tp.load(tmp_path)
+    with pytest.raises(tp.TplinkError, match="path of a file"):
+        tp.load(None)
 
 
 def test_options_settle_what_is_ambiguous(load):
+    assert links(load("id,who,whom\n1,a,b\n2,a,b\n", columns=["WHO", 3])) == {("a", "b")}
     assert links(load("a,b;c\n", sep=";")) == {("a,b", "c")}
     assert links(load("#cats\tpets\n", comments=False)) == {("#cats", "pets")}
     assert links(load("#cats\tpets\na\tb\n", comments=True)) == {("a", "b")}
     assert links(load("from to\na b\n", header=False)) == {("from", "to"), ("a", "b")}
     assert links(load("x y\na b\n", header=True)) == {("a", "b")}
     assert links(load("Zoë a\n".encode("utf-16"), encoding="utf-16")) == {("Zoë", "a")}
+
+
+def test_a_header_above_one_side_of_numbers(load):
+    assert load("woman,meeting\nann,1\nbob,1\n", bipartite=True).num_nodes == (2, 1)
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"), [(["a", "x"], "unknown column 'x'"), ([1], "two different"), ([1, 9], "9 fields")]
+)
+def test_bad_columns(load, columns, message):
+    with pytest.raises(tp.TplinkError, match=message):
+        load("a,b\n1,2\n", columns=columns)
 
 
 def test_a_doubtful_first_row_is_mentioned(load, caplog):

@@ -1,5 +1,6 @@
 """Graphs from Python objects, and their names."""
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -100,6 +101,10 @@ def test_moving_a_graph(backend):
         (np.zeros((2, 5), int), {}, r"\[E, 2\], not \[2, 5\]; pass its transpose"),
         ([[0, 1, 2], [1, 2, 3]], {}, "one pair in each row"),
         (["ab", "cd"], {}, "row 0 is 'ab'"),
+        ([{"source": 0, "target": 9}], {}, "one pair in each row"),
+        ([([0], [1])], {}, "is no node name"),
+        (nx.grid_2d_graph(2, 3), {}, "cannot be a Graph; pass its pairs"),
+        (pd.DataFrame([list("abc")] * 3, columns=["drug", "target", "source"]), {}, "pick two columns"),
         ("ppi.tsv", {}, "tp.load reads files"),
         ([], {}, "empty"),
         ([(0, None)], {}, "missing name"),

@@ -1,7 +1,8 @@
 """The caller's pairs and nodes, as columns of names."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,8 @@ def as_column(values: Any, what: str) -> Column:
         return _whole_numbers(values, what)
     if isinstance(values, np.ndarray) and values.dtype.kind == "i":
         return torch.from_numpy(values.astype(np.int64))
+    if isinstance(values, list) and not all(isinstance(name, Hashable) for name in values[:1]):
+        raise TplinkError(f"{what}: {quote(values[0])} is no node name")
     names = pd.Index(values, tupleize_cols=False)
     if isinstance(names, pd.CategoricalIndex):
         names = pd.Index(np.asarray(names), tupleize_cols=False)
@@ -51,10 +54,24 @@ def as_column(values: Any, what: str) -> Column:
 
 
 def _listed(values: Any, what: str) -> list[Any]:
+    if hasattr(values, "adjacency") or hasattr(values, "tocoo"):  # iterating would give nodes or rows
+        raise TplinkError(
+            f"{what} cannot be a {type(values).__name__}; pass its pairs, such as list(graph.edges)"
+        )
     if isinstance(values, str | bytes | os.PathLike | Mapping) or not isinstance(values, Iterable):
         hint = "; tp.load reads files" if what == "edges" and isinstance(values, str | os.PathLike) else ""
         raise TplinkError(f"{what} must be a list, array, DataFrame or tensor, not {quote(values)}{hint}")
     return list(values)
+
+
+def pair_frame(frame: pd.DataFrame) -> pd.DataFrame:
+    """Its source and target, where those stand side by side as in our results."""
+    titles = list(frame.columns)
+    return (
+        frame[["source", "target"]]
+        if ("source", "target") in pairwise(titles) or titles == ["target", "source"]
+        else frame
+    )
 
 
 def pair_columns(pairs: Any, what: str) -> tuple[Column, Column]:
@@ -67,9 +84,8 @@ def pair_columns(pairs: Any, what: str) -> tuple[Column, Column]:
                 f"{what} as a tensor must be dense with shape [2, E], not {list(pairs.shape)}{turn}"
             )
         ends = pairs[0], pairs[1]
-    elif isinstance(pairs, pd.DataFrame) and {"source", "target"} <= set(pairs.columns):
-        ends = pairs["source"], pairs["target"]
     elif isinstance(pairs, pd.DataFrame | np.ndarray):
+        pairs = pair_frame(pairs) if isinstance(pairs, pd.DataFrame) else pairs
         if pairs.ndim != 2 or pairs.shape[1] != 2:
             turn = (
                 "pass its transpose, array.T" if pairs.ndim == 2 and len(pairs) == 2 else "pick two columns"
@@ -82,7 +98,7 @@ def pair_columns(pairs: Any, what: str) -> tuple[Column, Column]:
     else:
         rows = _listed(pairs, what)
         for number, row in enumerate(rows):
-            if isinstance(row, str | bytes) or not hasattr(row, "__len__") or len(row) != 2:
+            if isinstance(row, str | bytes | Mapping) or not hasattr(row, "__len__") or len(row) != 2:
                 raise TplinkError(
                     f"{what} must have one pair in each row, as in [(a, b), (c, d)];"
                     f" row {number} is {quote(row)}. Turn two lists of names with zip(sources, targets)"

@@ -9,7 +9,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from tplink.columns import Column, node_column, pair_columns
+from tplink.columns import Column, node_column, pair_columns, pair_frame
 from tplink.devices import resolve_device
 from tplink.errors import TplinkError, counted, quote, whole_number
 from tplink.memory import Memory, claim
@@ -83,14 +83,16 @@ class Graph:
             names[0],
             names[-1],
         )  # of the sources and of the targets; one and the same unless bipartite
+        self._titles = (
+            [str(title) for title in pair_frame(edges)] if isinstance(edges, pd.DataFrame) else None
+        )
         (x, y), first_side = ends, len(names[0].index)
         if bipartite:
             self.topology = Topology.from_links(
                 x, y + first_side, first_side + len(names[1].index), first_side
             )
             return
-        header = list(edges.columns) if isinstance(edges, pd.DataFrame) else None
-        if reason := why_two_sided(header, names[0].index, x, y):
+        if reason := why_two_sided(self._titles, names[0].index, x, y):
             log.warning("this table looks two-sided: %s. If so, pass --bipartite (bipartite=True)", reason)
         if loops := int((x == y).sum()):
             log.warning("dropped %s (a node linked to itself)", counted(loops, "loop"))
@@ -163,11 +165,20 @@ class Graph:
             0, self.names[targets].places(column, what)
         )
 
+    def in_own_order(self, pairs: Any) -> Any:
+        """A table headed (item, user) is turned round for a graph that was headed (user, item)."""
+        if not (self.bipartite and self._titles and isinstance(pairs, pd.DataFrame)):
+            return pairs
+        turned = [str(title).lower() for title in pairs.columns[::-1]] == [
+            title.lower() for title in self._titles
+        ]
+        return pairs.iloc[:, ::-1] if turned else pairs
+
     def node_ids(self, nodes: Any, targets: bool, what: str) -> Tensor:
         return self._ids(node_column(nodes, what), targets, what)
 
     def pair_ids(self, pairs: Any, what: str) -> tuple[Tensor, Tensor]:
-        x, y = pair_columns(pairs, what)
+        x, y = pair_columns(self.in_own_order(pairs), what)
         return self._ids(x, False, what), self._ids(y, True, what)
 
     def names_of(self, ids: Tensor, targets: bool) -> pd.Index:

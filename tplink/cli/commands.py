@@ -16,22 +16,25 @@ from tplink.io.table import Layout
 from tplink.io.write import check_output
 from tplink.patterns import pattern_weights
 
+MOST_THREADS = 1024
 FILE_OPTIONS = ["graph", "pairs", "nodes", "candidates", "exclude"]
 
 
 def _graph(args: Namespace) -> Graph:
     layout = {"sep": args.sep, "header": args.header, "comments": args.comments, "encoding": args.encoding}
-    return load(args.graph, bipartite=args.bipartite, device=args.device, memory=args.memory, **layout)
+    return load(
+        args.graph,
+        bipartite=args.bipartite,
+        columns=args.columns,
+        device=args.device,
+        memory=args.memory,
+        **layout,
+    )
 
 
 def _names(args: Namespace, file: str, graph: Graph, width: int) -> pd.DataFrame:
-    return load_names(
-        file,
-        graph,
-        width,
-        Layout(comments=args.comments, encoding=args.encoding, bipartite=args.bipartite),
-        args.memory,
-    )
+    layout = Layout(args.sep, args.header, args.comments, args.encoding, args.bipartite)
+    return load_names(file, graph, width, layout, args.memory)
 
 
 def _rank(args: Namespace) -> pd.DataFrame:
@@ -84,7 +87,7 @@ def run(args: Namespace) -> pd.DataFrame:
     if args.output:
         check_output(args.output, inputs)
     if args.threads is not None:
-        torch.set_num_threads(whole_number("--threads", args.threads))
+        torch.set_num_threads(min(whole_number("--threads", args.threads), MOST_THREADS))
     commands = {
         "predict": _rank,
         "recommend": _rank,

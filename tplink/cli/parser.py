@@ -27,6 +27,12 @@ def _add_graph(command: argparse.ArgumentParser) -> None:
     command.add_argument("--bipartite", action="store_true", help="the two columns are two kinds of node")
     files = command.add_argument_group("reading GRAPH (worked out from the file unless given)")
     switch = argparse.BooleanOptionalAction
+    files.add_argument(
+        "--columns",
+        metavar="A,B",
+        type=lambda text: text.split(","),
+        help="the two ends, by title or position",
+    )
     files.add_argument("--sep", metavar="CHAR", help="the separator: one character, tab or space")
     files.add_argument("--header", action=switch, help="whether the first row names the columns")
     files.add_argument("--comments", action=switch, help="whether lines that start with # or %% are comments")

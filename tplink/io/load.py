@@ -1,5 +1,7 @@
 """Graphs, pairs and nodes from files."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 import pyarrow as pa
 import torch
@@ -19,6 +21,7 @@ def load(
     *,
     bipartite: bool = False,
     device: str | torch.device = "auto",
+    columns: Sequence[str | int] | None = None,
     sep: str | None = None,
     header: bool | None = None,
     comments: bool | None = None,
@@ -28,6 +31,7 @@ def load(
     """Read a graph from a delimited edge list, plain or compressed, from `-`, or from `example:NAME`.
 
     The separator, a header and comments are recognised; where a file is ambiguous, the options settle it.
+    `columns` names the two ends, by title or by position from 1.
 
     >>> load("example:karate", device="cpu")
     Graph(34 nodes, 78 links, cpu)
@@ -36,7 +40,10 @@ def load(
     if isinstance(file, str) and file.startswith(EXAMPLE_PREFIX):
         return example(file.removeprefix(EXAMPLE_PREFIX), bipartite, place, memory)
     table = read_table(
-        file, 2, Layout(sep, header, comments, encoding, bipartite), memory if place.type == "cpu" else None
+        file,
+        2,
+        Layout(sep, header, comments, encoding, bipartite, columns),
+        memory if place.type == "cpu" else None,
     )
     pa.default_memory_pool().release_unused()
     for doubt in table.doubts:
@@ -58,4 +65,4 @@ def load_names(file: File, graph: Graph, width: int, layout: Layout, memory: Mem
     table = read_table(file, width, layout, memory if graph.device.type == "cpu" else None, known)
     if table.notes:
         log.info("%s: %s", table.label, "; ".join(table.notes))
-    return table.names.set_axis(range(width), axis=1)
+    return graph.in_own_order(table.names).set_axis(range(width), axis=1)

@@ -1,7 +1,8 @@
 """The columns of names in a delimited text file: two for links or pairs, one for nodes."""
 
+import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,10 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tplink.errors import TplinkError, counted, quote
-from tplink.io.header import NUMBER, find_header, has_column_names, name_columns
+from tplink.io.ends import given_columns, guessed_columns
+from tplink.io.header import NUMBER, Row, find_header, has_column_names
 from tplink.io.lines import File, Lines, mask, read_lines
 from tplink.io.separators import SAMPLE_LINES, fields_of, find_separator, parse_separator, split
 from tplink.memory import Memory
+
+Known = Callable[[str], bool]
 
 OTHER_FORMATS = re.compile(
     r"\.(mtx|gml|graphml|gexf|mat|np[yz]|parquet|xlsx|jsonl?)(\.(gz|bz2|xz|zip))?$", re.I
@@ -33,6 +37,7 @@ class Layout:
     comments: bool | None = None
     encoding: str = "utf-8"
     bipartite: bool = False  # whether each column has names of its own
+    columns: Sequence[str | int] | None = None
 
 
 @dataclass(frozen=True)
@@ -104,7 +109,9 @@ def _names(
 ) -> list[pa.Array]:
     widths = pc.list_value_length(rows).to_numpy()
     if widths.min() <= max(wanted):
-        raise lines.error(int((widths <= max(wanted)).argmax()), "is too short: a row needs two names")
+        raise lines.error(
+            int((widths <= max(wanted)).argmax()), f"is too short: a row needs {max(wanted) + 1} fields"
+        )
     columns = [pc.utf8_trim(pc.list_element(rows, i), BLANKS) for i in wanted]
     for column in columns:
         if (empty := pc.index(column, "").as_py()) >= 0:
@@ -127,6 +134,8 @@ def _same_number_twice(columns: list[pa.Array]) -> str | None:
 
 def _content(file: File, layout: Layout, memory: Memory) -> tuple[Lines, Lines]:
     """The lines that hold something, and apart from them the comments."""
+    if not isinstance(file, str | os.PathLike):
+        raise TplinkError(f"expected the path of a file, not {quote(file)}")
     if OTHER_FORMATS.search(str(file)):
         raise TplinkError(f"{file} {NOT_AN_EDGE_LIST}")
     lines = read_lines(file, layout.encoding, memory)
@@ -141,63 +150,84 @@ def _content(file: File, layout: Layout, memory: Memory) -> tuple[Lines, Lines]:
     return lines[~is_comment], lines[is_comment]
 
 
-def _separated(lines: Lines, width: int, layout: Layout) -> tuple[Lines, str]:
+def _separated(lines: Lines, width: int, layout: Layout, known: Known | None) -> tuple[Lines, str]:
     if hint := re.fullmatch(r'"?sep=(.)"?', lines.text[0].as_py()):  # as Excel writes
         lines = lines[len(lines) > 1 :]
-    if layout.sep is not None:
+    last = lines.text[-1].as_py()
+    if known and width == 1 and known(last.strip(BLANKS)):  # a list of whole names, commas and all
+        return lines, "\t"
+    if layout.sep is not None and (not known or parse_separator(layout.sep) in last):
         return lines, parse_separator(layout.sep)
     return lines, hint[1] if hint else find_separator(lines, width)
 
 
-def read_table(
-    file: File, width: int, layout: Layout, memory: Memory, known: Callable[[str], bool] | None = None
-) -> Table:
-    """`known` tells the graph's nodes, where the file refers to a graph."""
-    lines, comments = _content(file, layout, memory)
-    lines, sep = _separated(lines, width, layout)
-    lines, rows = split(lines, sep)
-    top = [[field.strip(BLANKS) for field in row] for row in rows[:SAMPLE_LINES].to_pylist()]
-    if len(top[-1]) > 3 and len(top) > 2 and all({*row[1:]} <= {"0", "1"} for row in top[1:]):
-        raise lines.error(1, f"is a row of a 0/1 matrix: this {NOT_AN_EDGE_LIST}")
+def _sample(rows: pa.Array) -> list[Row]:
+    return [[field.strip(BLANKS) for field in row] for row in rows[:SAMPLE_LINES].to_pylist()]
+
+
+def _header_row(
+    lines: Lines, rows: pa.Array, width: int, layout: Layout, known: Known | None, doubts: list[str]
+) -> int | None:
+    top = _sample(rows)
 
     def is_node(name: str, row: int) -> bool:
-        return known(name) if known else pc.index(rows[row + 1 :].flatten(), name).as_py() >= 0
+        if known:  # a word with digits in it is likelier a mistyped node than a title
+            return known(name) or (any(map(str.isdigit, name)) and not has_column_names(top[row], width))
+        others = mask(pc.not_equal(lines.text[row + 1 :], lines.text[row]))
+        return bool(pc.index(rows[row + 1 :].filter(others).flatten(), name).as_py() >= 0)
 
-    header = None if layout.header is False else find_header(top, width, is_node)
-    if layout.header and header is None:
-        header = 0
-    notes, doubts, wanted = [], [], list(range(width))
-    if header is not None:
-        wanted = name_columns(top[header], width)
-        notes += [f"skipped {counted(header, 'title row')}"] * (header > 0)
-        notes.append(f"line {lines.numbers[header]} is the header {quote(lines.text[header].as_py())}")
-        if header + 1 == len(lines):
-            raise lines.error(
-                header, "is a header with no rows below; if it is data, pass --no-header (header=False)"
-            )
-        lines, rows = lines[header + 1 :], rows[header + 1 :]
-    elif layout.header is None and not known and len(lines) > 1:
+    if layout.header is False and not known:
+        return None
+    if titles := {column.lower() for column in map(str, layout.columns or []) if not column.isdecimal()}:
+        return next((at for at, row in enumerate(top) if titles & {field.lower() for field in row}), 0)
+    found = find_header(top, width, layout.bipartite, is_node)
+    if found is None and layout.header:
+        return None if known and any(map(known, top[0])) else 0
+    if found is None and not known and len(top) > 1:
         numbered = all(map(NUMBER.fullmatch, top[0][:width] + top[1][:width]))
         if not numbered and not any(is_node(name, 0) for name in top[0][:width]):
-            doubt = lines.error(0, "was read as a link; if it is a header, pass --header (header=True)")
-            doubts.append(str(doubt))
-    columns = _names(lines, rows, wanted, None if header is None else len(top[header]), layout.bipartite)
+            doubts.append(
+                str(lines.error(0, "was read as a link; if it is a header, pass --header (header=True)"))
+            )
+    return found
+
+
+def read_table(file: File, width: int, layout: Layout, memory: Memory, known: Known | None = None) -> Table:
+    """`known` tells a graph's nodes, for a file that refers to one. The layout then holds where it fits."""
+    lines, comments = _content(file, layout, memory)
+    lines, sep = _separated(lines, width, layout, known)
+    lines, rows = split(lines, sep)
+    notes = [f"skipped {counted(len(comments), 'comment')}"] if len(comments) else []
+    doubts: list[str] = []
+    header = None
+    if (at := _header_row(lines, rows, width, layout, known, doubts)) is not None:
+        notes += [f"skipped {counted(at, 'title row')}"] * (at > 0)
+        notes.append(f"line {lines.numbers[at]} is the header {quote(lines.text[at].as_py())}")
+        # Files joined end to end repeat their header.
+        is_data = mask(pc.not_equal(lines.text, lines.text[at])) & (np.arange(len(lines)) > at)
+        if not is_data.any() and known:
+            return Table(lines.label, pd.DataFrame(columns=range(width)), notes, doubts)
+        if not is_data.any():
+            raise lines.error(
+                at, "is a header with no rows below; if it is data, pass --no-header (header=False)"
+            )
+        header, lines, rows = _sample(rows[at : at + 1])[0], lines[is_data], rows.filter(is_data)
+    top = _sample(rows)
+    if layout.columns is None:
+        wanted, header = guessed_columns(lines, header, top, width)
+    else:
+        wanted = given_columns(layout.columns, header)
+    columns = _names(lines, rows, wanted, len(header or []), layout.bipartite)
     if layout.comments is None:
         _check_comments(comments, sep, width, len(top[-1]), columns)
+    if any(any(row[width:]) for row in top):
+        notes.append(f"used only column {' and '.join(str(i + 1) for i in wanted)}")
     groups = [[column] for column in columns] if layout.bipartite else [columns]  # that share their names
     for twin in filter(None, map(_same_number_twice, groups)):
         doubts.append(
             f"{lines.label}: {twin} and {twin[:-2]} were read as two nodes; if they are one, write them alike"
         )
-    if len(comments):
-        notes.append(f"skipped {counted(len(comments), 'comment')}")
-    if any(top[-1][width:]):
-        notes.append(f"used only column {' and '.join(str(i + 1) for i in wanted)}")
+    titles = [header[i] for i in wanted if i < len(header)] if header else []
     names = pd.concat([_frame(group) for group in groups], axis=1)
-    titles = [] if header is None else [top[header][i] for i in wanted if i < len(top[header])]
-    return Table(
-        lines.label,
-        names.set_axis(titles if len({*titles}) == width else range(width), axis=1),
-        notes,
-        doubts,
-    )
+    names.columns = pd.Index(titles if len({*titles}) == width and layout.columns is None else range(width))
+    return Table(lines.label, names, notes, doubts)
