@@ -51,6 +51,7 @@ def load(tmp_path):
         ("left_right_score\n", "{}_{}_0.5", "\n"),
         ("Network\n\nfrom_to\n", "{}_{}", "\n"),
         ("id_source_target\n", "77_{}_{}", "\n"),
+        ("weight_target_source\n", "0.5_{}_{}", "\n"),
         ("weight_source_target\n", "0.5_{}_{}", "\n"),
     ],
 )

@@ -26,11 +26,12 @@ def plain(field: str) -> str:
 def name_columns(header: Row, width: int) -> list[int]:
     """Those called source and target, or the like; else the first, after a row number or a time."""
     labels = [plain(field) for field in header]
+    starts_with_ends = labels[0] != "id" and all(map(_COLUMN_NAME.fullmatch, labels[:2]))
     for ends in _ENDS if width == 2 else []:
-        # Side by side only: in `drug,target,source` the source is where the row came from.
         if all(end in labels for end in ends):
             first, second = map(labels.index, ends)
-            if second == first + 1 or {first, second} == {0, 1}:
+            # In `drug,target,source`, the source is where the row came from.
+            if second == first + 1 or {first, second} == {0, 1} or not starts_with_ends:
                 return [first, second]
     skip = len(labels) > width and (
         _NOT_A_NODE.fullmatch(labels[0])
