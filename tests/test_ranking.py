@@ -67,6 +67,13 @@ def test_in_small_batches(backend, index, workspace):
     check(*mixed(), backend, index, top=2)
 
 
+@pytest.mark.parametrize("index", ["ra", "pic"])
+def test_a_large_board_is_sorted_now_and_then(device, index, workspace, monkeypatch):
+    monkeypatch.setattr("tplink.ranking.boards.SMALL_BOARD", 0)
+    workspace(200_000)
+    check(*SHAPES["hubs"], device, index, top=60)
+
+
 @given(st.data())
 def test_random_requests(device, data):
     n = data.draw(st.integers(2, 24))

@@ -21,6 +21,7 @@ GPU_WORKSPACE = 8192 * MEGABYTE
 LEAST_WORKSPACE = 8 * MEGABYTE
 NUMBA_BYTES = 120 * MEGABYTE  # to load Numba
 COMPILER_BYTES = 64 * MEGABYTE  # for it to compile a kernel
+SHARE_FOR_BATCHES = 0.6  # of what is left: the allocator holds on to the gaps between arrays
 SHARE_OF_FREE = 0.9
 CGROUP_ROOT = Path("/sys/fs/cgroup")
 OWN_CGROUPS = Path("/proc/self/cgroup")
@@ -37,7 +38,7 @@ def parse_size(memory: int | str) -> int:
 def size_text(size: float) -> str:
     if size < MEGABYTE:
         return f"{size:,.0f} bytes"
-    return f"{size / 2**30:,.1f}G" if size >= 2**30 else f"{size / MEGABYTE:.0f}M"
+    return f"{size / 2**30:,.1f}G" if size >= 10 * 2**30 else f"{size / MEGABYTE:,.0f}M"
 
 
 def _limits() -> Iterator[int]:
@@ -89,4 +90,6 @@ def claim(
             f" {size_text(used)} is in use already, but {size_text(limit)} {source}."
             f" Give it more (--memory, memory=) or ask for less{'; ' if hint() else ''}{hint()}"
         )
-    return int(min(limit - held, CPU_WORKSPACE if device.type == "cpu" else GPU_WORKSPACE))
+    return int(
+        min(SHARE_FOR_BATCHES * (limit - held), CPU_WORKSPACE if device.type == "cpu" else GPU_WORKSPACE)
+    )

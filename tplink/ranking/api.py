@@ -20,6 +20,7 @@ from tplink.topology import symmetric_csr
 from tplink_kernels.arrays import Csr
 
 RESULT_BYTES = 130  # a listed pair, from the board to the table
+MERGED_RESULT_BYTES = 280  # the same, where later rounds sort as many pairs again into the board
 KNOWN_BYTES = 150  # a link or an excluded pair, while both are merged into lists
 
 
@@ -54,7 +55,8 @@ def _rank(
     claim_for(topology, [index], memory, 0, f"ranking by {index}")  # before the scans prepare their tables
     scans = index.scans(topology, board.sources)
     most = board.most_entries(torch.stack([scan.steps for scan in scans]).amax(0) + fill * topology.num_nodes)
-    workspace = claim_for(topology, [], memory, RESULT_BYTES * most, f"listing up to {counted(most, 'pair')}")
+    each = RESULT_BYTES if all(scan.exact for scan in scans) and not fill else MERGED_RESULT_BYTES
+    workspace = claim_for(topology, [], memory, each * most, f"listing up to {counted(most, 'pair')}")
     for scan in scans:
         Search(scan, board, workspace, index).run()
     best = filled(board, workspace) if fill else board.best

@@ -10,6 +10,9 @@ from tplink.topology import Topology
 from tplink_kernels.arrays import Csr, Entries, Wanted
 
 
+SMALL_BOARD = 4096
+
+
 def first_of_each(keys: Tensor) -> Tensor:
     """Where each key first occurs, in the order of the keys."""
     keys, order = keys.sort(stable=True)
@@ -41,10 +44,13 @@ class Board(ABC):
         )
 
     def add(self, scored: Entries) -> None:
-        """Pairs in any order, perhaps not new. They are sorted in once they outnumber those on the board."""
+        """Pairs in any order, perhaps not new. A large board sorts them in only when there are many."""
         scored = scored.take((scored.value >= self.floor.index_select(0, scored.x)) & (scored.value != 0))
         self.offered.append(scored)
-        if self.sources is None or sum(len(part.x) for part in self.offered) > len(self.best.x):
+        if (
+            len(self.best.x) < SMALL_BOARD
+            or sum(len(part.x) for part in self.offered) > len(self.best.x) // 2
+        ):
             self.settle()
 
     def settle(self) -> None:
