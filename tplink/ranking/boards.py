@@ -9,7 +9,6 @@ from tplink import ops
 from tplink.topology import Topology
 from tplink_kernels.arrays import Csr, Entries, Wanted
 
-
 SMALL_BOARD = 4096
 
 
