@@ -88,7 +88,7 @@ class Topology:
         return self.sum_by_node(values.index_select(0, self.csr.neighbours))
 
     def side(self, targets: bool) -> Tensor:
-        """The ids of one side of a bipartite graph, in the order of its names."""
+        """The ids of one side in the order of its names; with one kind of node, either side is all."""
         return self.ids[self.num_sources :] if targets else self.ids[: self.num_sources]
 
     @cached_property

@@ -86,6 +86,13 @@ class Wanted(NamedTuple, Generic[T]):
     raw: bool = False  # return the values as they were before rounding
 
 
+def beats_floor(wanted: Wanted[Tensor], x: Tensor, y: Tensor, value: Tensor) -> Tensor:
+    """Whether each rounded entry is a target's and beats the floor of x."""
+    floor = wanted.floor[x]
+    tie_won = (value == floor) & (wanted.name_rank[y] < wanted.floor_name[x])
+    return wanted.target[y] & ((value > floor) | tie_won)
+
+
 class Entries(NamedTuple):
     """Pairs with a value each. From a primitive they come row after row, in the order asked."""
 

@@ -19,6 +19,11 @@ def unroll(lengths: Tensor) -> tuple[Tensor, Tensor]:
     return owner, torch.arange(len(owner), device=lengths.device) - offsets(lengths).index_select(0, owner)
 
 
+def places_in_lists(owner: Tensor) -> Tensor:
+    """Each item's place in its list, from the ascending numbers of the items' lists."""
+    return torch.arange(len(owner), device=owner.device) - torch.searchsorted(owner, owner)
+
+
 def degrees(graph: Csr[Tensor], nodes: Tensor) -> Tensor:
     return graph.starts[nodes + 1] - graph.starts[nodes]
 

@@ -35,13 +35,9 @@ def _known(graph: Graph, exclude: Any, memory: Memory) -> Csr[Tensor]:
     )
 
 
-def _whole_side(graph: Graph, targets: bool) -> Tensor:
-    return graph.topology.side(targets) if graph.bipartite else graph.topology.ids
-
-
 def _allowed(graph: Graph, candidates: Any, targets: bool) -> Tensor:
     ids = (
-        _whole_side(graph, targets)
+        graph.topology.side(targets)
         if candidates is None
         else graph.node_ids(candidates, targets, "candidates")
     )
@@ -128,7 +124,7 @@ def recommend(
     if by not in (["source", "target"] if graph.bipartite else ["source"]):
         raise TplinkError(f"by must be 'source' or, on a bipartite graph, 'target'; not {quote(by)}")
     turned = by == "target"
-    sources = _whole_side(graph, turned)
+    sources = graph.topology.side(turned)
     if nodes is not None:
         sources = graph.node_ids(nodes, turned, "nodes")
         sources = sources[first_of_each(sources).sort().values]

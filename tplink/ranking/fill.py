@@ -7,6 +7,7 @@ from tplink.ranking.boards import Board, first_of_each
 from tplink.ranking.search import Search
 from tplink.scans import DegreeScan
 from tplink_kernels.arrays import Entries
+from tplink_kernels.ragged import places_in_lists
 
 
 def _by_degree(kx: Tensor, ky: Tensor) -> Tensor:
@@ -22,5 +23,4 @@ def filled(board: Board, workspace: int) -> Entries:
     both = Entries.join([listed, spare._replace(value=torch.zeros_like(spare.value))])
     both = both.take(first_of_each(both.x * board.graph.num_nodes + both.y).sort().values)
     list_number, order = board.list_of(both.x).sort(stable=True)
-    place = torch.arange(len(order), device=order.device) - torch.searchsorted(list_number, list_number)
-    return both.take(order[place < board.top])
+    return both.take(order[places_in_lists(list_number) < board.top])

@@ -17,7 +17,7 @@ from tplink.pairs import Pairs
 from tplink.progress import with_progress
 from tplink.ranking.boards import Board, last_of_full_rows
 from tplink.scans import Scan
-from tplink_kernels.arrays import PRUNING_MARGIN, Entries
+from tplink_kernels.arrays import PRUNING_MARGIN, Entries, beats_floor
 from tplink_kernels.ragged import slices
 
 ENTRY_BYTES = 240  # an entry of a batch, through scoring and selection
@@ -103,5 +103,4 @@ class Search:
         del self.last_proposals[1:]
         if mirrored:
             return x[bound >= board.floor.min()]
-        tie_won = (bound == board.floor[x]) & (board.graph.name_rank[y] < board.floor_name[x])
-        return x[(bound > board.floor[x]) | tie_won]
+        return x[beats_floor(board.wanted(board.top), x, y, bound)]

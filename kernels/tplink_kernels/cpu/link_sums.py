@@ -105,16 +105,17 @@ def link_sums(
     lists, num_nodes = host(graph), len(graph.starts) - 1
     links_before = np.searchsorted(host(a), np.arange(num_nodes + 1, dtype=np.uint32))
     steps = np.diff(links_before) * np.minimum(np.diff(lists.starts), num_nodes // WORD + 1)
+    steps_before = running_total(steps)
     both_weights = None if weights is None else host(weights).view(np.complex128)[:, 0]
     out = np.zeros(len(a), np.int32 if weights is None else np.complex128)
 
     def task(first: int, last: int, scratch: tuple[Array, Array, Array]) -> None:
         _link_sums(lists, links_before, first, last, both_weights, out, *scratch)
-        advance(steps[first:last].sum() / max(steps.sum(), 1))
+        advance((steps_before[last] - steps_before[first]) / max(steps_before[-1], 1))
 
     in_parallel(
         task,
-        running_total(steps),
+        steps_before,
         lambda: (
             np.zeros(num_nodes, np.uint64),
             np.empty(num_nodes + 1, np.uint32),
