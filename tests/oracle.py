@@ -8,7 +8,8 @@ import networkx as nx
 import numpy as np
 
 LOCAL = ["cn", "ra", "aa", "jaccard", "salton", "sorensen", "hpi", "hdi", "lhn", "pa", "car"]
-INDICES = ["pic", *LOCAL, "lp", "l3", "pe", "mi"]
+GLOBAL = ["katz", "act", "cosplus"]
+INDICES = ["pic", *LOCAL, "lp", "l3", "pe", "mi", *GLOBAL]
 VARIANTS = [
     "pic:beta=0.4",
     "pic:beta=0",
@@ -16,6 +17,8 @@ VARIANTS = [
     "pic:beta=2.5:direct=0.3",
     "lp:alpha=0.5",
     "lp:alpha=0",
+    "katz:epsilon=0.01:length=3",
+    "act:disconnected=pinv",
 ]
 
 
@@ -71,9 +74,28 @@ def information(a):
     return np.where(result == 0, 1e-200, result)  # its zeros are listed
 
 
+def _katz(a, epsilon=0.001, length=0):
+    if length:
+        return sum(np.linalg.matrix_power(epsilon * a, steps) for steps in range(1, int(length) + 1))
+    return np.linalg.inv(np.eye(len(a)) - epsilon * a) - np.eye(len(a))
+
+
+def _laplacian(a, name, disconnected="zero"):
+    inverse = np.linalg.pinv(np.diag(a.sum(1)) - a, 1e-12, hermitian=True)
+    together = np.isfinite(nx.floyd_warshall_numpy(nx.from_numpy_array(a)))
+    own = inverse.diagonal() * a.any(1)
+    if name == "act":
+        return over(1, own[:, None] + own - 2 * inverse * together) * (together | (disconnected == "pinv"))
+    result = np.floor(over(inverse * together, np.sqrt(np.outer(own, own))) * 1e10 + 0.50123456789) / 1e10
+    return np.where(result == 0, 1e-200, result)
+
+
 def scores(a, index):
     name, *settings = index.split(":")
-    settings = {key: float(value) for key, value in (setting.split("=") for setting in settings)}
+    settings = {
+        key: value if value.isalpha() else float(value)
+        for key, value in (setting.split("=") for setting in settings)
+    }
     k, n = a.sum(1), a @ a
     kx, ky, root = k[:, None], k[None, :], np.diag(over(1, np.sqrt(k)))
     return {
@@ -92,13 +114,22 @@ def scores(a, index):
         "lp": lambda: n + settings.get("alpha", 0.001) * (n @ a),
         "pe": lambda: energy(a),
         "mi": lambda: information(a),
+        "katz": lambda: _katz(a, **settings),
+        "act": lambda: _laplacian(a, name, **settings),
+        "cosplus": lambda: _laplacian(a, name),
         "l3": lambda: a @ root @ a @ root @ a,
     }[name]()
 
 
+def _ten_digits(value):
+    """The nudge keeps an exact half off the edge."""
+    digits, exponent = f"{value:.15e}".split("e")
+    return math.copysign(float(f"{int(abs(float(digits)) * 1e9 + 0.50123456789)}e{int(exponent) - 9}"), value)
+
+
 def best(rows, top):
-    """Scores that agree to ten digits tie, and go by name. The nudge keeps an exact half off the edge."""
-    return sorted(rows, key=lambda row: (-float(f"{row[2] * (1 + 1e-13):.9e}"), row[0], row[1]))[:top]
+    """Scores that agree to ten digits tie, and go by name."""
+    return sorted(rows, key=lambda row: (-_ten_digits(row[2]), row[0], row[1]))[:top]
 
 
 def _open_pairs(a, s, exclude):

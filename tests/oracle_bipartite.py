@@ -5,7 +5,21 @@ import numpy as np
 import oracle
 from oracle import over
 
-INDICES = ["pa", "l3", "plp", "bpr", "cosine", "pmis", "cn", "jaccard", "car", "cjc", "caa", "cra"]
+INDICES = [
+    "pa",
+    "l3",
+    "plp",
+    "bpr",
+    "cosine",
+    "pmis",
+    "cn",
+    "jaccard",
+    "car",
+    "cjc",
+    "caa",
+    "cra",
+    *oracle.GLOBAL,
+]
 VARIANTS = ["pmis:side=target", "pmis:scale=minmax", "plp:side=target", "cosine:side=target"]
 
 
@@ -44,6 +58,9 @@ def scores(b, index):
     name, *settings = index.split(":")
     if name in ("pmis", "plp", "bpr", "cosine"):
         return _projected(b, name, **dict(setting.split("=") for setting in settings))
+    if name in oracle.GLOBAL:
+        whole = np.block([[np.zeros((len(b),) * 2), b], [b.T, np.zeros((len(b.T),) * 2)]])
+        return oracle.scores(whole, index)[: len(b), len(b) :]
     ku, kv = b.sum(1), b.sum(0)
     paths, nodes, degrees = b @ b.T @ b, (b @ b.T > 0) @ b + b @ (b.T @ b > 0), ku[:, None] + kv
 

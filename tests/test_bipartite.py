@@ -64,7 +64,7 @@ LARGE = {
 
 def check(edges, shape, device, index, top, nodes=None, by="source", **filters):
     graph, b = tp.Graph(edges, shape, bipartite=True, device=device), dense.biadjacency(edges, shape)
-    s, floor = dense.scores(b, index), 1e-7 if "pmis" in index else 0
+    s, floor = dense.scores(b, index), 1e-7 if "pmis" in index else 1e-10 * (index == "cosplus")
     pairs = np.argwhere(np.ones(shape))
     np.testing.assert_allclose(
         tp.score(graph, pairs, index).cpu(), s.ravel(), rtol=1e-9, atol=floor, err_msg=index
@@ -78,7 +78,7 @@ def check(edges, shape, device, index, top, nodes=None, by="source", **filters):
 
 
 def test_the_oracle_covers_every_index():
-    assert list(INDICES["bipartite"]) == [*dense.INDICES, "nmf"]
+    assert set(INDICES["bipartite"]) == {*dense.INDICES, "nmf"}
 
 
 def test_worked_values(backend):

@@ -73,3 +73,25 @@ def test_a_huge_star_is_ranked_in_bounded_memory(device):
         [pytest.approx(2 + 2 + 0), 0],
     ]
     assert tp.score(graph, [(3, w)], "l3").item() == pytest.approx(2 / math.sqrt(200_000 * 2))
+
+
+def test_katz_converges_or_names_its_limit(backend):
+    graph = tp.Graph([(0, 1), (1, 2)], device=backend)
+    assert tp.score(graph, [(0, 2)], "katz:epsilon=0.5").item() == 0.5
+    with pytest.raises(tp.TplinkError, match=r"epsilon=0\.8 is too large.*0\.707"):
+        tp.score(graph, [(0, 2)], "katz:epsilon=0.8")
+
+
+def test_commute_time_and_cosine_stay_within_components(backend):
+    graph = tp.Graph([(0, 1), (1, 2), (3, 4)], device=backend)
+    assert tp.score(graph, [(0, 2), (0, 3)], ["act", "cosplus"]).tolist() == [[0.5, -0.8], [0, 0]]
+
+
+def test_many_small_components_need_no_square_array(device):
+    first = np.arange(0, 300_000, 3)
+    graph = tp.Graph(np.concatenate([[first, first + 1], [first + 1, first + 2]], axis=1).T, device=device)
+    memory = tp.memory.budget(graph.device, None)[0] + 600 * 2**20
+    assert tp.score(graph, np.stack([first, first + 2], axis=1), "act", memory=memory).unique().tolist() == [
+        0.5
+    ]
+    assert tp.predict(graph, "act", top=2, memory=memory).values.tolist() == [[0, 2, 0.5], [3, 5, 0.5]]

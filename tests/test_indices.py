@@ -28,6 +28,9 @@ WORKED_VALUES = {
     "car": [2, 0, 0, 0, 0],
     "lp": [2.003, 1.003, 0.001, 0, 2.008],
     "l3": [0.788675, 0.827350, 0.288675, 0, 2.656466],
+    "katz:epsilon=0.1": [0.025041, 0.014460, 0.00146056, 0.000146056, 0.131106],
+    "act": [1.105263, 0.875, 0.466667, 0.318182, 2.1],
+    "cosplus": [0.048416, -0.243787, -0.511051, -0.500614, 0.283654],
 }
 
 
@@ -37,7 +40,11 @@ def assert_scores_match(graph, a, pairs, indices):
     assert (got.dtype, got.device) == (torch.float64, graph.device)
     for column, index in enumerate(indices):
         np.testing.assert_allclose(
-            got.cpu()[:, column], expected[:, column], rtol=1e-9, atol=2e-9 * (index == "mi"), err_msg=index
+            got.cpu()[:, column],
+            expected[:, column],
+            rtol=1e-9,
+            atol=2e-9 * (index in ("mi", "cosplus")),
+            err_msg=index,
         )
 
 

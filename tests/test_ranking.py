@@ -11,7 +11,18 @@ import tplink as tp
 from graphs import SHAPES, WORKED, mixed
 
 ALL = oracle.INDICES + oracle.VARIANTS
-ONE_OF_EACH_SCAN = ["ra", "jaccard", "pa", "car", "l3", "pic:beta=0.4", "pe", "mi"]
+ONE_OF_EACH_SCAN = [
+    "ra",
+    "jaccard",
+    "pa",
+    "car",
+    "l3",
+    "pic:beta=0.4",
+    "pe",
+    "mi",
+    "cosplus",
+    "act:disconnected=pinv",
+]
 
 
 @pytest.fixture(params=[True, False], ids=["whole-rows", "half-rows"])
@@ -93,7 +104,7 @@ def test_random_requests(device, data):
         check(edges, n, device, index, **request)
 
 
-@pytest.mark.parametrize("index", [*ONE_OF_EACH_SCAN, "aa", "lp"])
+@pytest.mark.parametrize("index", [*ONE_OF_EACH_SCAN[:-2], "aa", "lp"])
 def test_bytes_do_not_depend_on_row_order_threads_or_batches(device, index, workspace):
     rng = np.random.default_rng(0)
     graph = tp.load("example:scalefree:nodes=1500:links=8", device=device)

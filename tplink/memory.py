@@ -73,6 +73,16 @@ def budget(device: torch.device, memory: Memory) -> tuple[int, int]:
     return used, default if memory is None else min(parse_size(memory), possible)
 
 
+def _overhead(device: torch.device) -> int:
+    return COMPILER_BYTES + (0 if "numba" in sys.modules else NUMBA_BYTES) if device.type == "cpu" else 0
+
+
+def spare(device: torch.device, memory: Memory, promised: int) -> int:
+    """What is left of the budget beside the bytes promised to a job."""
+    used, limit = budget(device, memory)
+    return limit - used - promised - _overhead(device)
+
+
 def claim(
     device: torch.device, memory: Memory, needed: float, job: str, hint: Callable[[], str] = str
 ) -> int:
@@ -80,9 +90,7 @@ def claim(
     if memory is None and needed < LEAST_WORKSPACE and device.type == "cpu":
         return min(CPU_WORKSPACE, 8 * LEAST_WORKSPACE)  # asking the system would take longer than the job
     used, limit = budget(device, memory)
-    held = used + needed
-    if device.type == "cpu":
-        held += COMPILER_BYTES + (0 if "numba" in sys.modules else NUMBA_BYTES)
+    held = used + needed + _overhead(device)
     if held + LEAST_WORKSPACE > limit:
         source = "is free" if memory is None or limit < parse_size(memory) else "is allowed"
         raise TplinkError(

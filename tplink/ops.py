@@ -72,9 +72,19 @@ def link_sums(graph: Topology, a: Tensor, b: Tensor, weights: Tensor | None, wor
         return _kernels(graph.device).link_sums(graph.csr, a, b, weights, workspace, advance)
 
 
-def neighbour_sums(graph: Topology, rows: Tensor, dense: Tensor) -> Tensor:
-    """Rows of A·dense."""
-    return _kernels(graph.device).neighbour_sums(graph.csr, rows, dense)
+def neighbour_sums(lists: Csr[Tensor], rows: Tensor | None, dense: Tensor) -> Tensor:
+    """These rows of A·dense, or all."""
+    return _kernels(dense.device).neighbour_sums(lists, rows, dense)
+
+
+def column_dots(a: Tensor, b: Tensor) -> Tensor:
+    """The dot product of each column of a with that of b."""
+    return _kernels(a.device).column_dots(a, b)
+
+
+def row_dots(dense: Tensor, x: Tensor, y: Tensor, workspace: int) -> Tensor:
+    """dense[x]·dense[y] for each pair."""
+    return _kernels(dense.device).row_dots(dense, x, y, workspace)
 
 
 def distances(graph: Topology, x: Tensor, y: Tensor, workspace: int) -> Tensor:
@@ -85,6 +95,13 @@ def distances(graph: Topology, x: Tensor, y: Tensor, workspace: int) -> Tensor:
 def select(entries: Entries, wanted: Wanted[Tensor]) -> Entries:
     """The wanted ones among distinct entries that come row after row."""
     return _kernels(entries.x.device).select(entries, wanted)
+
+
+def select_block(
+    rows: Tensor, columns: Tensor, first: Tensor, block: Tensor, wanted: Wanted[Tensor]
+) -> Entries:
+    """The wanted cells of a dense block, whose cell (i, j) is the pair rows[i], columns[first[i] + j]."""
+    return _kernels(rows.device).select_block(rows, columns, first, block, wanted)
 
 
 def round_scores(values: Tensor) -> Tensor:

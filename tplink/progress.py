@@ -11,6 +11,12 @@ Batch = TypeVar("Batch")
 log = logging.getLogger("tplink")
 
 QUIET_SECONDS = 1.5  # a shorter job shows no bar
+UNITS = [("days", 86_400), ("hours", 3600), ("minutes", 60), ("seconds", 1)]
+
+
+def duration_text(seconds: float) -> str:
+    unit, size = next((pair for pair in UNITS if seconds >= 2 * pair[1]), UNITS[-1])
+    return f"{seconds / size:,.0f} {unit}"
 
 
 @contextmanager

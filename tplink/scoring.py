@@ -1,6 +1,7 @@
 """Scores of given pairs."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -10,7 +11,8 @@ from tplink import ops
 from tplink.errors import TplinkError, counted, quote
 from tplink.graph import Graph, require_graph
 from tplink.indices import Index, Pairs, resolve_index
-from tplink.memory import Memory, claim
+from tplink.indices.base import Job
+from tplink.memory import Memory, claim, spare
 from tplink.progress import with_progress
 from tplink.topology import Topology
 
@@ -33,7 +35,12 @@ def claim_for(graph: Topology, indices: Sequence[Index], memory: Memory, result_
     )
 
 
-def _score_ids(graph: Topology, x: Tensor, y: Tensor, indices: Sequence[Index], workspace: int) -> Tensor:
+def score_ids(graph: Topology, x: Tensor, y: Tensor, indices: Sequence[Index], memory: Memory) -> Tensor:
+    result_bytes = 8 * len(x) * len(indices)
+    workspace = claim_for(graph, indices, memory, result_bytes, f"scoring {counted(len(x), 'pair')}")
+    promised = result_bytes + min(workspace, PAIR_BYTES * len(x))
+    for index in indices:
+        index.prepare(graph, Job(x, y, partial(spare, graph.device, memory, promised)))
     out = torch.empty((len(x), len(indices)), dtype=torch.float64, device=graph.device)
     size = max(workspace // PAIR_BYTES, 1)
     for first in with_progress(range(0, len(x), size), "scoring"):
@@ -69,7 +76,5 @@ def score(
     if (x == y).any():
         name = graph.names_of(x[x == y][:1], False).tolist()[0]
         raise TplinkError(f"pairs: cannot score node {quote(name)} with itself; drop such pairs")
-    job = f"scoring {counted(len(x), 'pair')}"
-    workspace = claim_for(graph.topology, indices, memory, 8 * len(x) * len(indices), job)
-    scores = _score_ids(graph.topology, x, y, indices, workspace)
+    scores = score_ids(graph.topology, x, y, indices, memory)
     return scores if several else scores[:, 0]

@@ -45,6 +45,19 @@ def assemble(a: Tensor, b: Tensor, num_nodes: int) -> tuple[Csr[Tensor], Tensor]
     return lists, in_list_order(torch.arange(len(a), dtype=torch.int32, device=a.device), by_b)
 
 
+def connected_labels(x: Tensor, y: Tensor, num_nodes: int) -> Tensor:
+    """The least node in each node's component, from links listed in both directions."""
+    label = torch.arange(num_nodes, device=x.device)
+    while len(x):
+        label.scatter_reduce_(0, x, y, "amin")
+        while not label.equal(jumped := label[label]):
+            label = jumped
+        x, y = label.index_select(0, x), label.index_select(0, y)
+        apart = (x != y).nonzero().squeeze(1)
+        x, y = x.index_select(0, apart), y.index_select(0, apart)
+    return label
+
+
 class Topology:
     """In a bipartite graph, the first `num_sources` names are one side and the rest the other."""
 
@@ -100,14 +113,7 @@ class Topology:
     @cached_property
     def components(self) -> Tensor:
         """The least id in each node's component."""
-        (x, y), label = self.links(), torch.arange(self.num_nodes, device=self.device)
-        while len(x):
-            label.scatter_reduce_(0, x, y, "amin")
-            while not label.equal(jumped := label[label]):
-                label = jumped
-            x, y = label[x], label[y]
-            x, y = x[x != y], y[x != y]
-        return label
+        return connected_labels(*self.links(), self.num_nodes)
 
     @cached_property
     def wedges(self) -> Tensor:

@@ -4,17 +4,14 @@ import argparse
 import logging
 import multiprocessing
 import os
-import re
 import statistics
-import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from importlib import import_module
-from pathlib import Path
 
 import numpy as np
 
-from benchmarks import bipartite_tools
+from benchmarks import bipartite_tools, solvers
 from benchmarks.tools import TOOLS
 from benchmarks.verify import assert_best_of_rows, assert_pmis, assert_same, assert_unbeaten
 from benchmarks.workload import (
@@ -23,7 +20,9 @@ from benchmarks.workload import (
     locate,
     make_workload,
     markdown,
+    peak_megabytes,
     processor,
+    timed,
 )
 
 PEERS = {
@@ -45,11 +44,6 @@ LONG_CALL = 5  # seconds; such a call is repeated only once
 COLUMNS = ["job", "tool", "load s", "first call s", "steady s", "peak MB", "time / tplink's"]
 
 
-def timed(call):
-    start = time.perf_counter()
-    return call(), time.perf_counter() - start
-
-
 def first_call(name, job, work, threads):
     """Runs in the tool's process, and keeps the tool there for `steady`."""
     global tool, call
@@ -61,8 +55,7 @@ def first_call(name, job, work, threads):
     tool, load = timed(lambda: make(work, threads))
     call = partial(getattr(tool, kind), index, *[work.pairs] * (kind == "score"))
     result, first = timed(call)
-    peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) // 1024
-    return result if kind != "score" else np.asarray(result), load, first, peak
+    return result if kind != "score" else np.asarray(result), load, first, peak_megabytes()
 
 
 def call_tool(method, *arguments):
@@ -120,6 +113,7 @@ def main():
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("graphs", nargs="*", help="names, files or examples; default: those of the manual")
     parser.add_argument("--bipartite", action="store_true", help="run the bipartite jobs")
+    parser.add_argument("--solvers", action="store_true", help="run Katz, ACT and Cos+")
     parser.add_argument("--job", action="append", choices=[*PEERS, *BIPARTITE_PEERS], help="default: all")
     parser.add_argument("--pairs", type=int, default=1_000_000)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
@@ -127,7 +121,8 @@ def main():
     add_data_option(parser)
     args = parser.parse_args()
     jobs = BIPARTITE_PEERS if args.bipartite else PEERS
-    args.graphs = args.graphs or (["bip-gowalla"] if args.bipartite else ["biogrid", "gowalla"])
+    usual = ["flight", "biogrid"] if args.solvers else ["biogrid", "gowalla"]
+    args.graphs = args.graphs or (["bip-gowalla"] if args.bipartite else usual)
     if not set(args.job or []) <= set(jobs):
         parser.error(f"the jobs for this kind of graph are: {', '.join(jobs)}")
     if missing := [graph for graph in args.graphs if not locate(graph, args.data)]:
@@ -137,6 +132,9 @@ def main():
     print(f"{processor()}, {args.threads} threads")
     for graph in args.graphs:
         source, rows = locate(graph, args.data), []
+        if args.solvers:
+            print(f"\n{graph}: {solvers.run(source, args.pairs, args.threads)}", flush=True)
+            continue
         whole = (bipartite_workload if args.bipartite else make_workload)(source, args.pairs)
         for job in args.job or jobs:
             work = (

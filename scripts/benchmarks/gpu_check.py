@@ -36,6 +36,9 @@ HEADLINE = [
 ]
 OTHERS = [f"{kind} {index}" for kind in KINDS for index in ["cn", "jaccard", "pa", "l3", "lp", "car"]]
 OTHERS += ["score mi", "predict mi"]
+SOLVED = ["score act:sketch=64", "score cosplus:sketch=64", "score katz:length=3", "predict katz"]
+FEW_SOLVED = [f"score {index}" for index in ["katz", "act", "cosplus"]]
+FACTORISED = [f"{kind} {index}" for kind in KINDS for index in ["katz:epsilon=0.01", "act", "cosplus"]]
 BIPARTITE = [
     "score pmis",
     "recommend pmis",
@@ -83,7 +86,7 @@ def check_ours(job):
     result, first = timed(bound_call(ours, job, device), device)
     peak = torch.cuda.max_memory_allocated() // 2**20 if device == "cuda" else "-"
     expected, cpu_seconds = timed(bound_call(on_cpu, job, "cpu"), "cpu")
-    assert_same(result, expected)
+    assert_same(result, expected, floor=1e-9 * ("cosplus" in job))
     if isinstance(result, tuple):  # the last digit may differ, and with it a rare tie
         assert np.mean((result[0] == expected[0]) & (result[1] == expected[1])) > 0.999, (
             "other pairs are listed"
@@ -172,6 +175,7 @@ def main():
         args.graph or choose_graph("biogrid", 75_000, 15, args),
         choose_graph("bip-gowalla", 30_000, 35, args),
     )
+    small = choose_graph("flight", 3000, 5, args)
     if not locate(graph, args.data):
         parser.error(f"{graph} is not in {args.data}")
     passed, test_output = (True, "skipped") if args.skip_tests else run_tests(args.small)
@@ -180,6 +184,9 @@ def main():
     for title, jobs, inputs in [
         (graph, HEADLINE, work),
         (two_sided, BIPARTITE, bipartite_work),
+        (graph, SOLVED, work),
+        (graph, FEW_SOLVED, work._replace(pairs=work.pairs[:128])),
+        (small, FACTORISED, make_workload(locate(small, args.data), num_pairs)),
         (graph, OTHERS, work),
     ]:
         rows, right = zip(*run_jobs(jobs, inputs, device, deadline))

@@ -8,11 +8,11 @@ TOLERANCE = 1e-6
 HUBS, SAMPLED_ROWS = 300, 20
 
 
-def assert_same(got, expected):
+def assert_same(got, expected, floor=0):
     """Scores must agree; in rankings, tools may break ties their own way."""
     if isinstance(expected, tuple):
         got, expected = got[2], expected[2]
-    np.testing.assert_allclose(np.asarray(got), np.asarray(expected), rtol=TOLERANCE)
+    np.testing.assert_allclose(np.asarray(got), np.asarray(expected), rtol=TOLERANCE, atol=floor)
 
 
 def assert_unbeaten(ranking, job, work, score):

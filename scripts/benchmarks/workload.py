@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,15 +39,14 @@ def locate(graph, data):
     return next(iter(sorted(data.rglob(f"{graph}.tsv*"))), None)
 
 
-def make_workload(source, num_pairs):
-    """With 10% of the links held out."""
+def make_workload(source, num_pairs, held_out_share=0.1):
     import tplink as tp
 
     graph = tp.load(source, device="cpu")
     edges, n = graph.adjacency.to_sparse_coo().indices().T.numpy(), graph.num_nodes
     rng = np.random.default_rng(0)
     edges = rng.permutation(edges[edges[:, 0] < edges[:, 1]])
-    held_out, kept = np.split(edges, [len(edges) // 10])
+    held_out, kept = np.split(edges, [int(len(edges) * held_out_share)])
     x = rng.integers(0, n, max(num_pairs - len(held_out), 0))
     uniform = np.stack([x, (x + rng.integers(1, n, len(x))) % n], axis=1)
     return Workload(kept, rng.permutation(np.concatenate([held_out[:num_pairs], uniform])), n)
@@ -71,6 +71,15 @@ def bipartite_workload(source, num_pairs, sampled_sources=None):
 
 def beta_of(index):
     return float(index.partition("beta=")[2] or 0.9)
+
+
+def timed(call):
+    start = time.perf_counter()
+    return call(), time.perf_counter() - start
+
+
+def peak_megabytes():
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) // 1024
 
 
 def processor():

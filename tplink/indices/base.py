@@ -3,7 +3,8 @@
 import dataclasses
 import math
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 from torch import Tensor
@@ -12,9 +13,19 @@ from tplink.errors import TplinkError, quote
 from tplink.pairs import Pairs
 from tplink.scans import FullScan, NearbyScan, Scan
 from tplink.topology import Topology
+from tplink_kernels.arrays import HALF
 
 UNIPARTITE, BIPARTITE = "unipartite", "bipartite"
 ALMOST_ZERO = 1e-300  # stands for a score of 0 that is to be listed, as scans drop real zeros
+
+
+class Job(NamedTuple):
+    """All that a call will ask of an index: the scores of pairs (x, y), or the best of the rows x."""
+
+    x: Tensor
+    y: Tensor | None
+    spare: Callable[[], int]  # the bytes that the index may still take and keep
+    one_list: bool = False  # the rows compete for one list
 
 
 class Index(ABC):
@@ -32,6 +43,9 @@ class Index(ABC):
     @abstractmethod
     def score(self, pairs: Pairs) -> Tensor:
         """One value for each pair. NaN, as from 0/0, counts as 0."""
+
+    def prepare(self, graph: Topology, job: Job) -> None:  # noqa: B027
+        """A chance to choose a method for the whole job, and to report it, before the first batch."""
 
     def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
         """How to find the best pairs: of each of the sources or, with None, of the whole graph.
@@ -85,6 +99,11 @@ def require_between(index: Index, parameter: str, low: float, high: float) -> No
 def require_choice(index: Index, parameter: str, choices: list[str]) -> None:
     if (value := getattr(index, parameter)) not in choices:
         raise TplinkError(f"{index.name}: {parameter} must be {' or '.join(choices)}, not {quote(value)}")
+
+
+def snapped(values: Tensor, steps: float) -> Tensor:
+    """To multiples of 1/steps. Where terms cancel, finer digits are noise that would split ties."""
+    return (values * steps + HALF).floor() / steps
 
 
 def keep_zeros(values: Tensor) -> Tensor:

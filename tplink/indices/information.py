@@ -7,24 +7,18 @@ import torch
 from torch import Tensor
 
 from tplink import ops
-from tplink.indices.base import UNIPARTITE, Index, finite, keep_zeros
+from tplink.indices.base import UNIPARTITE, Index, finite, keep_zeros, snapped
 from tplink.indices.energy import clustering_of
 from tplink.indices.registry import register
 from tplink.indices.relays import LINK_TABLE_BYTES
 from tplink.pairs import Pairs
 from tplink.scans import DegreeScan, NearbyScan, Scan
 from tplink.topology import Topology, per_graph
-from tplink_kernels.arrays import HALF
 
 CHUNK_CELLS = 2**18
 FIRST_RANK = 48
 RESIDUAL = 1e-12  # bits; the factors reproduce every entry of the table to this
 STEPS_PER_BIT = 1e9  # the absolute floor of a difference of informations
-
-
-def snapped(bits: Tensor) -> Tensor:
-    """Terms cancel here, so the last digits are noise; without them, values that are equal on paper tie."""
-    return (bits * STEPS_PER_BIT + HALF).floor() / STEPS_PER_BIT
 
 
 def _link_information(degrees: Tensor, links: int) -> Tensor:
@@ -77,9 +71,8 @@ class Information:
         # I_z: the mean over pairs of z's neighbours is a quadratic form, less each neighbour with itself.
         scales, vectors = _factors(self.table, self.degrees)
         total = -graph.sum_over_neighbours(self.table.diagonal()[self.group])
-        nodes = torch.arange(graph.num_nodes, device=graph.device)
         for some_scales, some_vectors in zip(scales.split(16), vectors.split(16, dim=1)):
-            total += ops.neighbour_sums(graph, nodes, some_vectors[self.group]).square() @ some_scales
+            total += ops.neighbour_sums(graph.csr, None, some_vectors[self.group]).square() @ some_scales
         mean = torch.where(graph.degree > 1, total / (graph.degree * (graph.degree - 1)), 0)
         self.of_neighbour = mean - finite(-clustering.log2())
 
@@ -112,7 +105,7 @@ class MutualInformation(Index):
     def score(self, pairs: Pairs) -> Tensor:
         information = _information(pairs.graph)
         bits = pairs.common_sum(information.of_neighbour) - information.of_link(pairs.x, pairs.y)
-        return torch.where(pairs.common > 0, snapped(bits), bits)
+        return torch.where(pairs.common > 0, snapped(bits, STEPS_PER_BIT), bits)
 
     def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
         def without_common(kx: Tensor, ky: Tensor) -> Tensor:

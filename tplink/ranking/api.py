@@ -1,5 +1,6 @@
 """`predict` and `recommend`: from the caller's request to a board, and from the board to a table."""
 
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -9,8 +10,8 @@ from torch import Tensor
 from tplink.errors import TplinkError, counted, quote, whole_number
 from tplink.graph import Graph, require_graph
 from tplink.indices import Index, resolve_index
-from tplink.indices.base import ALMOST_ZERO
-from tplink.memory import Memory, claim
+from tplink.indices.base import ALMOST_ZERO, Job
+from tplink.memory import Memory, claim, spare
 from tplink.progress import log
 from tplink.ranking.boards import BestOverall, BestPerNode, Board, first_of_each
 from tplink.ranking.fill import filled
@@ -48,7 +49,10 @@ def _rank(
     graph: Graph, index: Index, board: Board, fill: bool, memory: Memory, turned: bool = False
 ) -> pd.DataFrame:
     topology = graph.topology
-    claim_for(topology, [index], memory, 0, f"ranking by {index}")  # before the scans prepare their tables
+    workspace = claim_for(topology, [index], memory, 0, f"ranking by {index}")
+    listed = min(board.top * (1 if board.sources is None else len(board.rows)), topology.num_nodes**2)
+    room = partial(spare, topology.device, memory, workspace // 4 + MERGED_RESULT_BYTES * listed)
+    index.prepare(topology, Job(board.rows, None, room, board.sources is None))
     scans = index.scans(topology, board.sources)
     most = board.most_entries(torch.stack([scan.steps for scan in scans]).amax(0) + fill * topology.num_nodes)
     each = RESULT_BYTES if all(scan.exact for scan in scans) and not fill else MERGED_RESULT_BYTES

@@ -2,16 +2,19 @@
 
 from tplink.scans.all_pairs import DegreeScan, FactorScan, FullScan
 from tplink.scans.base import FormulaScan, Scan
+from tplink.scans.components import ApartScan, InverseScan
 from tplink.scans.three_step import BothWaysScan, OppositeScan, RelayScan
 from tplink.scans.two_step import CommunityScan, NearbyScan, RatioScan, WeightScan
 
 __all__ = [
+    "ApartScan",
     "BothWaysScan",
     "CommunityScan",
     "DegreeScan",
     "FactorScan",
     "FormulaScan",
     "FullScan",
+    "InverseScan",
     "NearbyScan",
     "OppositeScan",
     "RatioScan",

@@ -9,8 +9,8 @@ from tplink import ops
 from tplink.pairs import Pairs
 from tplink.scans.base import Formula, OfDegrees, Scan
 from tplink.topology import Topology
-from tplink_kernels.arrays import PRUNING_MARGIN, Entries, Wanted
-from tplink_kernels.ragged import degrees, links_of, unroll
+from tplink_kernels.arrays import Entries, Wanted
+from tplink_kernels.ragged import degrees, unroll
 
 
 class FullScan(Scan):
@@ -113,9 +113,6 @@ class FactorScan(Scan):
         return super().held(rows, wanted) + self.steps[rows] // 16  # a cell is far smaller than an entry
 
     def rows(self, rows: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries:
-        block = (self.scale * self.factors[rows]) @ (self.factors * wanted.target[:, None]).T
-        row, place = links_of(wanted.known, rows)
-        block.view(-1).index_fill_(0, row * block.shape[1] + wanted.known.neighbours[place], 0)
-        least = block.topk(wanted.keep, sorted=False).values.amin(1).maximum(wanted.floor[rows])
-        row, y = (block > least[:, None] * (1 - PRUNING_MARGIN)).nonzero().unbind(1)
-        return ops.select(Entries(rows[row], y, block[row, y]), wanted)
+        columns = wanted.target.nonzero().squeeze(1)
+        block = (self.scale * self.factors[rows]) @ self.factors[columns].T
+        return ops.select_block(rows, columns, torch.zeros_like(rows), block, wanted)

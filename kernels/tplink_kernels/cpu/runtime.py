@@ -1,5 +1,6 @@
 """How kernels are compiled, fed and spread over threads."""
 
+import ctypes
 import zlib
 from collections import deque
 from collections.abc import Callable
@@ -28,6 +29,7 @@ signed: Callable[[Any], int] = cast(Any, np.int64)
 unsigned: Callable[[Any], int] = cast(Any, np.uint64)
 node_id: Callable[[Any], int] = cast(Any, np.uint32)
 
+_OPENMP_PARALLEL = getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
 _HERE = Path(__file__).parent
 _SOURCES = zlib.crc32(
     b"".join(p.read_bytes() for p in [_HERE.parent / "arrays.py", *sorted(_HERE.glob("*.py"))])
@@ -69,12 +71,23 @@ def _next(waiting: deque[tuple[int, int]]) -> tuple[int, int] | None:
         return None
 
 
+def _on_threads(work: Callable[[object], None], threads: int) -> None:
+    """Use torch's own threads where its OpenMP lets us: they spin after each of its operations, and would
+    take half of the time of any others."""
+    if _OPENMP_PARALLEL:
+        _OPENMP_PARALLEL(ctypes.CFUNCTYPE(None, ctypes.c_void_p)(work), None, threads, 0)
+    else:
+        with ThreadPoolExecutor(threads) as pool:
+            pool.map(work, range(threads - 1))
+            work(None)
+
+
 def in_parallel(
     task: Callable[[int, int, Scratch], Result], steps_before: Array, new_scratch: Callable[[], Scratch]
 ) -> list[Result]:
     """Run task(first, last, the thread's scratch) over ranges of about equal work; results come in order.
 
-    `steps_before` [items + 1] is the running total of the work. A pool lasts one call, so a fork is safe.
+    `steps_before` [items + 1] is the running total of the work.
     """
     items, steps, threads = len(steps_before) - 1, int(steps_before[-1]), torch.get_num_threads()
     if steps < SERIAL_STEPS:
@@ -84,20 +97,20 @@ def in_parallel(
     waiting = deque(pairwise(sorted({0, *cuts.tolist(), items})))
     results: dict[int, Result] = {}
 
-    def work() -> None:
-        scratch = new_scratch()
+    failures: list[BaseException] = []
+
+    def work(_: object) -> None:
         try:
+            scratch = new_scratch()
             while bounds := _next(waiting):
                 results[bounds[0]] = task(bounds[0], bounds[1], scratch)
-        finally:
-            waiting.clear()  # after an error or Ctrl-C, the other threads stop too
+        except BaseException as failure:  # after an error or Ctrl-C, the other threads stop too
+            waiting.clear()
+            failures.append(failure)
 
-    # The caller works as well: it has a core already, while a new thread may have to wait for one.
-    with ThreadPoolExecutor(threads) as pool:
-        helpers = [pool.submit(work) for _ in range(min(threads, len(waiting)) - 1)]
-        work()
-    for helper in helpers:
-        helper.result()
+    _on_threads(work, threads)
+    if failures:
+        raise failures[0]
     return [results[first] for first in sorted(results)]
 
 

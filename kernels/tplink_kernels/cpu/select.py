@@ -223,3 +223,28 @@ def select(entries: Entries, wanted: Wanted[Tensor]) -> Entries:
         np.diff(starts),
         filters,
     )
+
+
+@kernel
+def _select_block(
+    rows: Array, columns: Array, first: Array, block: Array, wanted: Wanted[Array], row: Row
+) -> int:
+    end, used = signed(0), block.shape[1]
+    for i in range(len(rows)):
+        nodes = columns[first[i] :]
+        for place in places(0, used):
+            row.touched[place] = nodes[place]
+            row.sums[row.touched[place]] = block[i, place]
+        end = harvest(wanted, rows[i], wanted.floor[rows[i]], row, used, len(row.sums), end)
+    return end
+
+
+def select_block(
+    rows: Tensor, columns: Tensor, first: Tensor, block: Tensor, wanted: Wanted[Tensor]
+) -> Entries:
+    nodes, names, starts, values, filters = map(host, (rows, columns, first, block, wanted))
+    return collect(
+        lambda a, b, row: _select_block(nodes[a:b], names, starts[a:b], values[a:b], filters, row),
+        np.full(len(nodes), values.shape[1]),
+        filters,
+    )

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from tplink_kernels.arrays import Entries, Wanted, beats_floor
+from tplink_kernels.arrays import PRUNING_MARGIN, Entries, Wanted, beats_floor
 from tplink_kernels.cuda.elementwise import round_scores
 from tplink_kernels.cuda.intersect import linked
 from tplink_kernels.ragged import places_in_lists
@@ -33,3 +33,16 @@ def harvest(wanted: Wanted[Tensor], rows: Tensor, cells: Entries) -> Entries:
 def select(entries: Entries, wanted: Wanted[Tensor]) -> Entries:
     rows, row = torch.unique_consecutive(entries.x, return_inverse=True)
     return harvest(wanted, rows, entries._replace(x=row))
+
+
+def select_block(
+    rows: Tensor, columns: Tensor, first: Tensor, block: Tensor, wanted: Wanted[Tensor]
+) -> Entries:
+    y = columns[first[:, None] + torch.arange(block.shape[1], device=block.device)]
+    known = linked(wanted.known, rows.repeat_interleave(block.shape[1]), y.flatten()).view_as(y)
+    is_open = wanted.target[y] & (y != rows[:, None]) & ~known & (block != 0)
+    if 0 < wanted.keep < block.shape[1]:  # spares most of the sorting
+        least = block.masked_fill(~is_open, -torch.inf).topk(wanted.keep, sorted=False).values.amin(1, True)
+        is_open &= block >= least - least.abs() * PRUNING_MARGIN
+    row, place = is_open.nonzero().unbind(1)
+    return harvest(wanted, rows, Entries(row, y[row, place], block[row, place]))

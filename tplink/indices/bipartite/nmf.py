@@ -30,8 +30,8 @@ def _start(graph: Topology, rank: int, seed: int) -> Tensor:
     noise = np.random.default_rng(seed).standard_normal((graph.num_nodes, width))
     basis = torch.from_numpy(noise).to(graph.device)[graph.name_rank]
     for side in [sources, targets] * POWER_STEPS + [sources]:
-        basis[side] = torch.linalg.qr(ops.neighbour_sums(graph, side, basis)).Q
-    right, values, turn = torch.linalg.svd(ops.neighbour_sums(graph, targets, basis), full_matrices=False)
+        basis[side] = torch.linalg.qr(ops.neighbour_sums(graph.csr, side, basis)).Q
+    right, values, turn = torch.linalg.svd(ops.neighbour_sums(graph.csr, targets, basis), full_matrices=False)
     basis[sources], basis[targets] = basis[sources] @ turn.T, right
     signs = torch.stack([basis, -basis])[:, :, :rank].clamp(min=0) * values[:rank].sqrt()
     weight = signs[:, sources].norm(dim=1) * signs[:, targets].norm(dim=1)
@@ -75,7 +75,7 @@ class Nmf(Index):
         halves, loss = [factors[side].T.contiguous() for side in sides], np.inf
         for _ in with_progress(range(self.sweeps), "factorising"):
             for side, own, other in zip(sides, halves, halves[::-1]):
-                gram, pulls = other @ other.T, ops.neighbour_sums(graph, side, factors).T.contiguous()
+                gram, pulls = other @ other.T, ops.neighbour_sums(graph.csr, side, factors).T.contiguous()
                 _improve(own, gram, pulls)
                 factors[side] = own.T
             last, loss = loss, links + float((gram * (own @ own.T)).sum() - 2 * (own * pulls).sum())
@@ -84,13 +84,7 @@ class Nmf(Index):
         return factors * (factors > NEGLIGIBLE * factors.max())
 
     def score(self, pairs: Pairs) -> Tensor:
-        factors = self.factors(pairs.graph)
-        size = max(pairs.workspace // (256 * factors.shape[1]), 1)
-        products = (
-            factors.index_select(0, x) * factors.index_select(0, y)
-            for x, y in zip(pairs.x.split(size), pairs.y.split(size))
-        )
-        return torch.cat([product.sum(1) for product in products])
+        return ops.row_dots(self.factors(pairs.graph), pairs.x, pairs.y, pairs.workspace)
 
     def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
         return [FactorScan(graph, self.factors(graph))]

@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 
 from tplink import ops
-from tplink.indices.base import require_choice
+from tplink.indices.base import require_choice, snapped
 from tplink.indices.bipartite.projected import Projected
 from tplink.indices.bipartite.projection import Projection, estimated_patterns, project, workspace_for
 from tplink.indices.energy import clustering, potential_energy
-from tplink.indices.information import Information, snapped
+from tplink.indices.information import STEPS_PER_BIT, Information
 from tplink.indices.registry import register
 from tplink.indices.relays import stored_relay
 from tplink.topology import Topology, is_remembered, per_graph
@@ -48,7 +48,7 @@ def patterns_of(on_targets: bool, graph: Topology) -> Patterns:
     for part in (slice(first, first + size) for first in range(0, len(a), size)):
         da, db = projected.degree.index_select(0, a[part]), projected.degree.index_select(0, b[part])
         pe[part] = potential_energy(da, db, common[part], pe[part])
-        mi[part] = snapped(mi[part] - information.of_link(a[part], b[part]))
+        mi[part] = snapped(mi[part] - information.of_link(a[part], b[part]), STEPS_PER_BIT)
     return Patterns(projection, pe, mi)
 
 

@@ -1,0 +1,165 @@
+"""Indices of L⁺, the pseudo-inverse of the Laplacian (Klein and Randić 1993; Fouss et al. 2007)."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from tplink import ops
+from tplink.errors import whole_number
+from tplink.indices.base import ALMOST_ZERO, Index, Job, finite, keep_zeros, require_choice, snapped
+from tplink.indices.registry import register
+from tplink.pairs import Pairs
+from tplink.progress import log
+from tplink.scans import ApartScan, InverseScan, Scan
+from tplink.solvers.choice import DENSE_CELL_BYTES, Inverses, Solves, solver_bytes
+from tplink.solvers.inverse import Inverse, resistance
+from tplink.solvers.laplacian import LaplacianSolver, dense_pseudo_inverse
+from tplink.solvers.pieces import pieces_of
+from tplink.solvers.sketch import Sketch
+from tplink.topology import Topology, per_graph
+
+COSINE_STEPS = 1e10  # the absolute floor of a cosine
+WORKSPACE = 2**26  # for what is solved outside a batch
+
+
+@per_graph
+def _inverses(sketch: int, seed: int, graph: Topology) -> Inverses:
+    if not sketch:
+        return Inverses(pieces_of(graph), LaplacianSolver, dense_pseudo_inverse)
+    return Inverses(
+        pieces_of(graph), partial(Sketch, columns=sketch, seed=seed), dense_pseudo_inverse, sketch
+    )
+
+
+@dataclass(frozen=True)
+class LaplacianIndex(Index):
+    sketch: int = 0
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for parameter in ("sketch", "seed"):
+            whole_number(f"{self.name}: {parameter}", getattr(self, parameter), 0)
+
+    @abstractmethod
+    def formula(self, xy: Tensor, xx: Tensor, yy: Tensor) -> Tensor:
+        """Of three entries of L⁺."""
+
+    @abstractmethod
+    def _error(self, estimate: Tensor, exact: Tensor) -> str: ...
+
+    def inverses(self, graph: Topology) -> Inverses:
+        return _inverses(self.sketch, self.seed, graph)
+
+    def table_bytes(self, graph: Topology) -> int:
+        width = min(self.sketch, graph.num_nodes)
+        return solver_bytes(graph) + width * (16 * graph.num_nodes + DENSE_CELL_BYTES * width)
+
+    def _choose(self, graph: Topology, job: Job, solves: Solves) -> None:
+        inverses, y = self.inverses(graph), job.x if job.y is None else job.y
+        if not self.sketch:
+            solves = LaplacianSolver.row_solves if job.y is None else solves
+            faster = f"{self.name}:sketch=64 is far faster, and approximate"
+            inverses.choose(job.x, y, solves, job.spare, str(self), faster)
+        elif isinstance(largest := inverses[len(inverses.pieces.sizes) - 1], Sketch):
+            a, b, exact = largest.sample
+            error = self._error(self.formula(*largest.gram(a, b, WORKSPACE)), self.formula(*exact))
+            log.warning("%s is approximate: on %d random pairs, %s", self, len(a), error)
+
+    def _row_scores(self, inverse: Inverse, x: Tensor, floor: Tensor, workspace: int) -> Tensor:
+        piece, block = inverse.piece, inverse.rows(x, floor, workspace)
+        own = inverse.diagonal(piece.places, workspace).view(piece.count, piece.size)
+        scores = self.formula(block, own.view(-1)[x, None], own if piece.count == 1 else own[x // piece.size])
+        return keep_zeros(scores) if self.lists_zero else scores
+
+
+@register
+@dataclass(frozen=True)
+class CommuteTime(LaplacianIndex):
+    """Average commute time: 1 / the resistance between x and y; sketch=K estimates it"""
+
+    name = "act"
+    disconnected: str = "zero"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_choice(self, "disconnected", ["zero", "pinv"])
+
+    def formula(self, xy: Tensor, xx: Tensor, yy: Tensor) -> Tensor:
+        return resistance(xy, xx, yy).reciprocal_()
+
+    def _error(self, estimate: Tensor, exact: Tensor) -> str:
+        errors = (estimate / exact - 1).abs().cpu()
+        return f"the relative error is {errors.mean():.2%} on average and {errors.max():.2%} at most"
+
+    def _diagonal(self, graph: Topology, nodes: Tensor, workspace: int) -> Tensor:
+        return self.inverses(graph).within_components(
+            nodes, nodes, lambda inverse, x, _: inverse.diagonal(x, workspace)
+        )
+
+    def prepare(self, graph: Topology, job: Job) -> None:
+        if self.disconnected == "pinv" and job.y is None:
+            job = job._replace(x=graph.ids)
+        elif (
+            self.disconnected == "pinv" and job.y is not None
+        ):  # each end of a pair apart is a pair of its own
+            apart = ~pieces_of(graph).together(job.x, job.y)
+            ends = torch.cat([job.x[apart], job.y[apart]])
+            job = job._replace(x=torch.cat([job.x, ends]), y=torch.cat([job.y, ends]))
+        self._choose(graph, job, LaplacianSolver.resistance_solves)
+
+    def score(self, pairs: Pairs) -> Tensor:
+        graph, x, y = pairs.graph, pairs.x, pairs.y
+        ohms = self.inverses(graph).within_components(
+            x, y, lambda inverse, x, y: inverse.resistances(x, y, pairs.workspace)
+        )
+        if self.disconnected == "pinv":
+            apart = (~pieces_of(graph).together(x, y)).nonzero().squeeze(1)
+            ends = self._diagonal(graph, torch.cat([x[apart], y[apart]]), pairs.workspace)
+            ohms[apart] = ends.view(2, len(apart)).sum(0)
+        return finite(ohms.reciprocal_())
+
+    def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
+        scans: list[Scan] = [InverseScan(graph, self.inverses(graph), self._row_scores)]
+        if self.disconnected == "pinv":
+            order = graph.ids[
+                ops.round_scores(self._diagonal(graph, graph.ids, WORKSPACE)).argsort(stable=True)
+            ]
+            part = graph.components.clamp(max=(graph.degree > 0).sum())  # two isolated nodes score 0
+            scans.append(ApartScan(graph, self.ranking_score, part, order, torch.inf))
+        return scans
+
+
+@register
+@dataclass(frozen=True)
+class Cosine(LaplacianIndex):
+    """Cos+: the cosine of x and y under the Laplacian's pseudo-inverse; sketch=K estimates it"""
+
+    name = "cosplus"
+    lists_zero = True
+
+    def formula(self, xy: Tensor, xx: Tensor, yy: Tensor) -> Tensor:
+        return snapped(xy * (xx * yy).rsqrt_(), COSINE_STEPS)
+
+    def _error(self, estimate: Tensor, exact: Tensor) -> str:
+        errors = (estimate - exact).abs().cpu()
+        return (
+            f"the error is {errors.mean():.2g} on average and {errors.max():.2g} at most,"
+            f" where scores are {exact.abs().mean().item():.2g} in size"
+        )
+
+    def prepare(self, graph: Topology, job: Job) -> None:
+        self._choose(graph, job, LaplacianSolver.gram_solves)
+
+    def score(self, pairs: Pairs) -> Tensor:
+        return self.inverses(pairs.graph).within_components(
+            pairs.x, pairs.y, lambda inverse, x, y: self.formula(*inverse.gram(x, y, pairs.workspace))
+        )
+
+    def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
+        return [
+            InverseScan(graph, self.inverses(graph), self._row_scores),
+            ApartScan(graph, self.ranking_score, graph.components, graph.ids, ALMOST_ZERO),
+        ]

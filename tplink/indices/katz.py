@@ -1,0 +1,102 @@
+"""The Katz index (Katz 1953): walks of every length, each step damped by ε."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from tplink.errors import TplinkError, quote, whole_number
+from tplink.indices.base import Index, Job
+from tplink.indices.registry import register
+from tplink.indices.relays import LINK_TABLE_BYTES, counted_relay
+from tplink.pairs import Pairs
+from tplink.progress import log
+from tplink.scans import InverseScan, RelayScan, Scan
+from tplink.solvers.choice import Inverses, solver_bytes
+from tplink.solvers.pieces import Piece, pieces_of
+from tplink.solvers.series import LEAST_ENTRY, Series, most_left_out, row_sums
+from tplink.topology import Topology, per_graph
+from tplink_kernels.arrays import Relay
+
+LEADING_ROWS = 100
+
+
+def _floored(sums: Tensor) -> Tensor:
+    return torch.threshold_(sums, LEAST_ENTRY, 0)
+
+
+@register
+@dataclass(frozen=True)
+class Katz(Index):
+    """Katz: the walks of each length t, times epsilon^t; length=N stops at N steps"""
+
+    name = "katz"
+    epsilon: float = 0.001
+    length: int = 0
+
+    def __post_init__(self) -> None:
+        if not 0 < self.epsilon < float("inf"):
+            raise TplinkError(f"katz: epsilon must be above 0, not {quote(self.epsilon)}")
+        whole_number("katz: length", self.length, 0)
+
+    @property
+    def _is_local(self) -> bool:
+        return 0 < self.length <= 3
+
+    def table_bytes(self, graph: Topology) -> int:
+        return solver_bytes(graph) + self._is_local * LINK_TABLE_BYTES * len(graph.csr.neighbours) // 2
+
+    @per_graph
+    def _relay(self, graph: Topology) -> Relay[Tensor]:
+        # ε²A² + ε³A³ = (ε²A + ε³A²)·A
+        two, three = (self.epsilon**steps * (steps <= self.length) for steps in (2, 3))
+        return counted_relay(graph, lambda linked, common, _: two * linked + three * common, backtrack=True)
+
+    @per_graph
+    def _inverses(self, graph: Topology) -> Inverses:
+        sums = row_sums(self.epsilon, graph)
+
+        def series(piece: Piece) -> Series:
+            return Series(piece, self.epsilon, self.length, sums)
+
+        return Inverses(pieces_of(graph), series, lambda piece: series(piece).dense())
+
+    def _ceilings(self, graph: Topology) -> Tensor:
+        """No entry of A exceeds 1, so a walk's last step reaches a given node in at most one way."""
+        return self.epsilon * row_sums(self.epsilon, graph)[:, 0]
+
+    def prepare(self, graph: Topology, job: Job) -> None:
+        x = job.x
+        if self.length:
+            most = most_left_out(graph, self.epsilon, self.length)
+            log.warning("%s: longer walks would add at most %.2g to a score", self, most)
+        if job.one_list:  # only rows with ceilings near the highest will be solved
+            ceilings = self._ceilings(graph)[x]
+            x = x[ceilings >= ceilings.topk(min(LEADING_ROWS, len(x))).values[-1] / 4]
+        if not self._is_local:
+            y, faster = (
+                x if job.y is None else job.y,
+                "katz:length=3 is far faster, and counts only short walks",
+            )
+            self._inverses(graph).choose(x, y, Series.solves, job.spare, str(self), faster)
+
+    def score(self, pairs: Pairs) -> Tensor:
+        if self._is_local:
+            return self.epsilon * pairs.linked + pairs.three_step(self._relay(pairs.graph))
+        return _floored(
+            self._inverses(pairs.graph).within_components(
+                pairs.x, pairs.y, lambda inverse, x, y: inverse.entries(x, y, pairs.workspace)
+            )
+        )
+
+    def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
+        if self._is_local:
+            return [RelayScan(graph, self._relay(graph))]
+        return [
+            InverseScan(
+                graph,
+                self._inverses(graph),
+                lambda inverse, *request: _floored(inverse.rows(*request)),
+                self._ceilings(graph),
+            )
+        ]

@@ -1,0 +1,116 @@
+"""Which way to solve each piece, by counted cost. A dense inverse, once made, serves all later calls."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from tplink.errors import counted
+from tplink.progress import duration_text, log, with_progress
+from tplink.solvers.inverse import Dense, Inverse, Iterative
+from tplink.solvers.pieces import CELL_BYTES, LEAST_WIDTH, Piece, Pieces
+from tplink.topology import Topology
+
+TINY, SMALL = 16, 512  # components up to these sizes are dense: always, and wherever memory allows
+LARGEST_DENSE = 46_000  # LAPACK and cuSOLVER count cells in 32 bits
+DENSE_CELL_BYTES = 26  # the matrix, its factor and its inverse, at the peak
+LINKS_PER_NODE = 20  # what a node's share of a step costs, in links
+STEP_SECONDS = 2e-4  # to launch a step, however small
+FEWEST_STEPS = 10
+REUSE = 2  # a dense inverse serves later calls too, so it may cost this much more
+LONG_SECONDS = 30
+PAIRS_PER_NODE = 64  # more pairs than this need no more solves, so a sample of them is counted
+
+
+class Speed(NamedTuple):
+    flops: float  # size³ over the seconds of a dense inverse
+    links: float  # a second, for one column of a product
+
+
+CORE = Speed(5e10, 4e9)  # measured on Zen 3
+GPU = Speed(1e13, 2e11)  # estimated for an H100, from its bandwidth
+
+
+Solves = Callable[[Any, Tensor, Tensor], float]  # the columns that a solver needs for pairs of places
+
+
+def solver_bytes(graph: Topology) -> int:
+    """For the pieces, the tiny dense inverses, and the narrowest block of columns."""
+    return 40 * len(graph.csr.neighbours) + (CELL_BYTES * LEAST_WIDTH + 8 * TINY) * graph.num_nodes
+
+
+def _cheaper(solver: Iterative, solves: float, fits: bool) -> tuple[bool, float]:
+    """Whether to factorise, and the seconds that the chosen way takes."""
+    piece = solver.piece
+    speed = Speed(*(rate * torch.get_num_threads() for rate in CORE)) if piece.device.type == "cpu" else GPU
+    dense = piece.count * piece.size**3 / speed.flops
+    links = len(piece.lists.neighbours) + LINKS_PER_NODE * len(piece.nodes)
+    step = max(solves, LEAST_WIDTH) * links / speed.links + STEP_SECONDS
+    # Counting the steps takes a trial, which is needless where a few of them cost more.
+    break_even = dense / (REUSE * step)
+    if fits and (piece.size <= SMALL or break_even <= FEWEST_STEPS or break_even <= solver.steps()):
+        return True, dense
+    return False, solver.steps() * step
+
+
+class Inverses:
+    """The inverse of each piece that has been needed so far. Components of up to `tiny` nodes are dense."""
+
+    def __init__(
+        self,
+        pieces: Pieces,
+        sparse: Callable[[Piece], Inverse],
+        dense: Callable[[Piece], Dense],
+        tiny: int = TINY,
+    ) -> None:
+        self.pieces, self._sparse, self._dense, self.tiny = pieces, sparse, dense, tiny
+        self.made: dict[int, Inverse] = {}
+
+    def __getitem__(self, number: int) -> Inverse:
+        if number not in self.made:
+            piece = self.pieces[number]
+            self.made[number] = self._dense(piece) if piece.size <= self.tiny else self._sparse(piece)
+        return self.made[number]
+
+    def within_components(
+        self, x: Tensor, y: Tensor, ask: Callable[[Inverse, Tensor, Tensor], Tensor]
+    ) -> Tensor:
+        """ask(an inverse, places, places) for the pairs within a component, and 0 for the others."""
+        values = torch.zeros(len(x), dtype=torch.float64, device=x.device)
+        for number, which, first, second in self.pieces.grouped(x, y):
+            values.index_copy_(0, which, ask(self[number], first, second))
+        return values
+
+    def choose(
+        self, x: Tensor, y: Tensor, solves: Solves, spare: Callable[[], int], index: str, faster: str
+    ) -> None:
+        """Factorise the pieces of these pairs where that fits and costs less than their solves."""
+        pieces, seconds, room = self.pieces, 0.0, cache(spare)
+        factorise: list[int] = []
+        iterated: list[int] = []
+        if all(isinstance(self.made.get(number), Dense) for number in range(len(pieces.sizes))):
+            return
+        kept, stride = 0, len(x) // (PAIRS_PER_NODE * len(pieces.number)) + 1
+        for number, _, first, second in pieces.grouped(x[::stride], y[::stride]):
+            if isinstance(solver := self[number], Iterative):
+                piece = solver.piece
+                cells = piece.count * piece.size**2
+                fits = piece.size <= LARGEST_DENSE and kept + DENSE_CELL_BYTES * cells <= room()
+                dense, cost = _cheaper(solver, solves(solver, first, second), fits)
+                (factorise if dense else iterated).append(number)
+                seconds, kept = seconds + cost, kept + dense * 8 * cells
+        ways = [self._way("factorising", factorise), self._way("iterating on", iterated)]
+        if seconds > LONG_SECONDS:
+            log.warning("%s will take about %s; %s", index, duration_text(seconds), faster)
+        if any(ways):
+            log.info("%s: %s", index, "; ".join(filter(None, ways)))
+        for number in with_progress(factorise, "factorising"):
+            self.made[number] = self._dense(pieces[number])
+
+    def _way(self, verb: str, numbers: list[int]) -> str:
+        if not numbers:
+            return ""
+        count, size = sum(self.pieces[number].count for number in numbers), self.pieces.sizes[max(numbers)]
+        return f"{verb} {counted(count, 'component')} of {'up to ' * (count > 1)}{size:,} nodes"

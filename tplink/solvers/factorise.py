@@ -1,0 +1,55 @@
+"""The dense inverse of diag(d) - εA, by Cholesky.
+
+Off the diagonal, every sum here has terms of one sign, so the least entry is as accurate as the largest.
+"""
+
+import torch
+from torch import Tensor
+
+from tplink import ops
+from tplink.solvers.pieces import Piece
+
+PLAIN_SIZE = 400  # up to this, eliminating nodes first gains nothing
+ROUNDS = 3
+
+
+def definite_inverse(matrices: Tensor) -> Tensor:
+    inverse = torch.cholesky_inverse(torch.linalg.cholesky(matrices))
+    return inverse if inverse.is_contiguous() else inverse.mT.contiguous()  # LAPACK's order, with no copy
+
+
+def _independent(piece: Piece) -> Tensor:
+    """Marks many nodes of which no two are linked, those of least degree first."""
+    (x, y), chosen = piece.links(), torch.zeros_like(piece.places, dtype=torch.bool)
+    is_open = ~chosen
+    for _ in range(ROUNDS):
+        chosen |= is_open.index_fill(0, x[is_open[y] & (y > x)], False)
+        is_open = (~chosen).index_fill_(0, x[chosen[y]], False)
+    return chosen
+
+
+def inverse_matrices(piece: Piece, diagonal: Tensor, epsilon: float) -> Tensor:
+    """[count, size, size], from the diagonal [places].
+
+    Nodes that are not linked to each other are eliminated by sparse products. In most real graphs they are
+    half of all, which spares seven eighths of the dense work.
+    """
+    if piece.count > 1 or piece.size <= PLAIN_SIZE:
+        return definite_inverse(piece.matrices(diagonal.view(piece.count, piece.size), -epsilon))
+    is_outer, (x, y) = _independent(piece), piece.links()
+    outer, core = is_outer.nonzero().squeeze(1), (~is_outer).nonzero().squeeze(1)
+    share, column = (epsilon / diagonal)[:, None], (~is_outer).cumsum(0) - 1
+    x, y = x[~is_outer[y]], y[~is_outer[y]]
+    block = diagonal.new_zeros((piece.size, len(core)))
+    block[core, column[core]] = 1
+    block[x[is_outer[x]], column[y[is_outer[x]]]] = share[x[is_outer[x]], 0]
+    complement = ops.neighbour_sums(piece.lists, core, block).mul_(-epsilon)
+    complement.diagonal().add_(diagonal[core])
+    block.index_copy_(0, core, definite_inverse(complement))
+    del complement
+    block.index_copy_(0, outer, ops.neighbour_sums(piece.lists, outer, block).mul_(share[outer]))
+    inverse = diagonal.new_empty((piece.size, piece.size)).index_copy_(0, core, block.T.contiguous())
+    del block
+    inverse.index_copy_(0, outer, ops.neighbour_sums(piece.lists, outer, inverse).mul_(share[outer]))
+    inverse.diagonal().add_(is_outer / diagonal)
+    return inverse[None]

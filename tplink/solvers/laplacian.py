@@ -1,0 +1,117 @@
+"""The pseudo-inverse of L = D - A."""
+
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tplink.errors import TplinkError
+from tplink.progress import with_progress
+from tplink.solvers.coarse import Coarse
+from tplink.solvers.conjugate import Goal, Solved, solve
+from tplink.solvers.factorise import inverse_matrices
+from tplink.solvers.inverse import Dense, Iterative, distinct
+from tplink.solvers.pieces import LEAST_WIDTH, Piece
+
+ENTRY_ERROR = 1e-11  # of √(l_xx l_yy); entries are subtracted from each other, and should tie when equal
+RESISTANCE_ERROR = 5e-7  # relative
+PAIRS_PER_SOLVE = 3  # a resistance takes a third of the steps of a column
+UNRESOLVED = 1e-3  # of the weight, about 1 or more, that a random vector gives to each eigenvector
+
+
+def dense_pseudo_inverse(piece: Piece) -> Dense:
+    """Grounding each component's hub makes L definite, and centring the inverse undoes that."""
+    degree = piece.degree[:, 0]
+    inverse = inverse_matrices(piece, degree + (degree + 1) * (piece.places % piece.size == 0), 1)
+    means = inverse.mean(1, keepdim=True)
+    means -= means.mean(2, keepdim=True) / 2
+    return Dense(piece, inverse.sub_(means).sub_(means.mT))
+
+
+class LaplacianSolver(Iterative):
+    """Conjugate gradients with a preconditioner P. A residual r bounds the error in bᵀL⁺b by rᵀPr / gap."""
+
+    def __init__(self, piece: Piece) -> None:
+        self.piece, self.scale = piece, 1 / piece.degree
+        self.own = torch.full_like(piece.degree[:, 0], torch.nan)  # the diagonal, where known
+
+    def _product(self, block: Tensor) -> Tensor:
+        return self.piece.spread(block).neg_().addcmul_(block, self.piece.degree)
+
+    @cached_property
+    def _coarse(self) -> Coarse:
+        return Coarse(self.piece)
+
+    def _precondition(self, residual: Tensor) -> Tensor:
+        if self.piece.count > 1:
+            return residual * self.scale
+        return self._coarse.solution(residual).addcmul_(residual, self.scale)
+
+    def _solve(self, block: Tensor, goal: Goal, with_solution: bool) -> Solved:
+        solved = solve(self._product, block, self._precondition, goal, with_solution, self.piece.centre)
+        if not solved.converged:
+            raise TplinkError(
+                f"conjugate gradients did not converge in {solved.steps:,} steps on a component of"
+                f" {self.piece.size:,} nodes; give it the memory (--memory, memory=) to be factorised"
+            )
+        return solved
+
+    @cached_property
+    def _trial(self) -> Solved:
+        noise = np.random.default_rng(0).standard_normal((len(self.own), LEAST_WIDTH))
+        block = self.piece.centre(torch.from_numpy(noise).to(self.piece.device) * self.piece.degree.sqrt())
+        return self._solve(block, Goal(absolute=UNRESOLVED), with_solution=False)
+
+    @cached_property
+    def gap(self) -> float:
+        """Below the least positive eigenvalue of PL: the trial cannot have left half of its eigenvector."""
+        return 0.5 / float(self._trial.slope.max())
+
+    def steps(self) -> float:
+        return 2.5 * self._trial.steps
+
+    def solution(self, block: Tensor, relative: float = 0, absolute: float = 0) -> Tensor:
+        """L⁺·block for centred columns, to within these errors in the norm of L."""
+        goal = Goal(relative**2 * self.gap, absolute**2 * self.gap)
+        return self.piece.centre(self._solve(block, goal, with_solution=True).solution)
+
+    def _forms(self, block: Tensor, error: float) -> Tensor:
+        return self._solve(block, Goal(error * self.gap), with_solution=False).form
+
+    def _columns(self, x: Tensor) -> Tensor:
+        columns = self.solution(self.piece.centre(self.piece.units(x)), ENTRY_ERROR)
+        self.own[x] = columns.gather(0, x[None])[0]
+        return columns
+
+    def rows(self, x: Tensor, floor: Tensor, workspace: int) -> Tensor:
+        blocks = x.split(self.piece.width(workspace))
+        return torch.cat([self.piece.own_rows(block, self._columns(block)) for block in blocks])
+
+    def entries(self, x: Tensor, y: Tensor, workspace: int) -> Tensor:
+        values = self.own.new_empty(len(x))
+        for block, which, other, column in self.by_column(x, y, workspace):
+            values[which] = self._columns(block)[other, column]
+        return values
+
+    def diagonal(self, x: Tensor, workspace: int) -> Tensor:
+        if len(missing := x[self.own[x].isnan()].unique()):
+            for block in with_progress(missing.split(self.piece.width(workspace)), "solving"):
+                self.own[block] = self._forms(self.piece.centre(self.piece.units(block)), ENTRY_ERROR)
+        return self.own[x]
+
+    def row_solves(self, x: Tensor, _: Tensor) -> float:
+        return len(x) + int(self.own.isnan().sum()) / 2
+
+    def gram_solves(self, x: Tensor, y: Tensor) -> float:
+        return distinct(torch.cat([x, y]))
+
+    def resistance_solves(self, x: Tensor, y: Tensor) -> float:
+        return min(self.gram_solves(x, y), len(x) / PAIRS_PER_SOLVE)
+
+    def resistances(self, x: Tensor, y: Tensor, workspace: int) -> Tensor:
+        if self.resistance_solves(x, y) == self.gram_solves(x, y):
+            return super().resistances(x, y, workspace)
+        blocks = with_progress(torch.stack([x, y]).split(self.piece.width(workspace), dim=1), "solving")
+        units = self.piece.units
+        return torch.cat([self._forms(units(a).sub_(units(b)), RESISTANCE_ERROR) for a, b in blocks])

@@ -1,0 +1,115 @@
+"""A graph cut along its components, where an inverse is 0, into pieces that are solved one at a time."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from tplink import ops
+from tplink.topology import Topology, inverse, per_graph
+from tplink_kernels.arrays import Csr
+from tplink_kernels.ragged import degrees, links_of, offsets
+
+BATCH_CELLS = 2**20  # components of one size share a piece until their matrices hold this much
+CACHED_CELLS = {"cpu": 2**19}  # of a block of columns: on a CPU it should stay in the cache
+GPU_CELLS, LEAST_WIDTH, MOST_WIDTH = 2**25, 8, 256
+CELL_BYTES = 64  # a cell of a block, in all the arrays of a solver
+
+
+class Piece:
+    """Components of `size` nodes each, one after another. A node's *place* is its number in `nodes`."""
+
+    def __init__(self, lists: Csr[Tensor], nodes: Tensor, size: int, place: Tensor) -> None:
+        self.nodes, self.size, self.count, self.device = nodes, size, len(nodes) // size, nodes.device
+        neighbours = lists.neighbours.index_select(0, links_of(lists, nodes)[1])
+        self.lists = Csr(offsets(degrees(lists, nodes)), place.index_select(0, neighbours).int())
+        self.degree = self.lists.starts.diff().double()[:, None]
+
+    @cached_property
+    def places(self) -> Tensor:
+        return torch.arange(len(self.nodes), device=self.device)
+
+    def links(self) -> tuple[Tensor, Tensor]:
+        return torch.repeat_interleave(self.lists.starts.diff()), self.lists.neighbours.long()
+
+    def matrices(self, diagonal: Tensor | float, on_links: float) -> Tensor:
+        """A dense matrix for each component, [count, size, size]."""
+        (x, y), cells = self.links(), self.degree.new_zeros((len(self.nodes), self.size))
+        cells.view(-1).index_fill_(0, x * self.size + y % self.size, on_links)
+        matrices = cells.view(self.count, self.size, self.size)
+        matrices.diagonal(dim1=1, dim2=2).add_(diagonal)
+        return matrices
+
+    def spread(self, block: Tensor) -> Tensor:
+        """A·block."""
+        return ops.neighbour_sums(self.lists, None, block)
+
+    def units(self, x: Tensor) -> Tensor:
+        """Columns of the identity, [places, len(x)]."""
+        return self.degree.new_zeros((len(self.nodes), len(x))).scatter_(0, x[None], 1)
+
+    def means(self, block: Tensor) -> Tensor:
+        """The means over each component, [count, 1, columns]."""
+        return block.unflatten(0, (self.count, self.size)).mean(1, keepdim=True)
+
+    def centre(self, block: Tensor) -> Tensor:
+        """Subtract those means, in place."""
+        block.unflatten(0, (self.count, self.size)).sub_(self.means(block))
+        return block
+
+    def own_rows(self, x: Tensor, block: Tensor) -> Tensor:
+        """From a column for each of x, the part in its own component, [len(x), size]."""
+        columns = torch.arange(len(x), device=self.device)
+        return block.unflatten(0, (self.count, self.size))[x // self.size, :, columns]
+
+    def width(self, workspace: int) -> int:
+        """How many columns to solve for at once."""
+        cells = min(CACHED_CELLS.get(self.device.type, GPU_CELLS), workspace // CELL_BYTES)
+        return min(max(cells // len(self.nodes) // LEAST_WIDTH, 1) * LEAST_WIDTH, MOST_WIDTH)
+
+
+class Pieces:
+    """Numbered from the smallest components up, and built when first asked for."""
+
+    def __init__(self, graph: Topology) -> None:
+        self.lists, self.component = graph.csr, graph.components.int()
+        self.component_size = graph.components.bincount()[graph.components]
+        order = (self.component_size * graph.num_nodes + graph.components).argsort(stable=True)
+        self.sizes: list[int] = []
+        lengths = []
+        for size, nodes in zip(*(part.tolist() for part in self.component_size.unique(return_counts=True))):
+            most = max(BATCH_CELLS // size**2, 1) * size
+            lengths += [min(most, nodes - first) for first in range(0, nodes, most)]
+            self.sizes += [size] * (len(lengths) - len(self.sizes))
+        self.members, position = order.split(lengths), inverse(order)
+        starts = offsets(torch.tensor(lengths)).to(graph.device)
+        number = torch.bucketize(position, starts, right=True) - 1
+        self.number, self.place = number.int(), position - starts[number]
+        self.built: dict[int, Piece] = {}
+
+    def __getitem__(self, number: int) -> Piece:
+        if number not in self.built:
+            self.built[number] = Piece(self.lists, self.members[number], self.sizes[number], self.place)
+        return self.built[number]
+
+    def together(self, x: Tensor, y: Tensor) -> Tensor:
+        return self.component.index_select(0, x) == self.component.index_select(0, y)
+
+    def grouped(self, x: Tensor, y: Tensor) -> Iterator[tuple[int, Tensor, Tensor, Tensor]]:
+        """For each piece with pairs in a component: its number, which pairs, and the places of their ends."""
+        number, together, last = self.number.index_select(0, x), self.together(x, y), len(self.sizes) - 1
+        in_largest = number == last  # most pairs are, and need no sorting
+        others = (together & ~in_largest).nonzero().squeeze(1)
+        numbers, order = number[others].sort(stable=True)
+        numbers, counts = numbers.unique_consecutive(return_counts=True)
+        groups = [*zip(numbers.tolist(), others[order].split(counts.tolist()))]
+        for piece, which in [(last, (together & in_largest).nonzero().squeeze(1)), *groups[::-1]]:
+            if len(which):
+                first, second = (self.place.index_select(0, end.index_select(0, which)) for end in (x, y))
+                yield piece, which, first, second
+
+
+@per_graph
+def pieces_of(graph: Topology) -> Pieces:
+    return Pieces(graph)

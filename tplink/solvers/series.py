@@ -1,0 +1,147 @@
+"""Σ (εA)^t over t ≥ 1. No term is negative, so the least entry keeps as many digits as the largest."""
+
+import math
+from functools import cached_property
+from itertools import count
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from tplink import ops
+from tplink.errors import TplinkError
+from tplink.solvers.conjugate import Goal, solve
+from tplink.solvers.factorise import inverse_matrices
+from tplink.solvers.inverse import Dense, Iterative, busier_end_first, distinct
+from tplink.solvers.pieces import Piece
+from tplink.topology import Topology, per_graph
+from tplink_kernels.ragged import links_of
+
+LEAST_ENTRY = 1e-280  # anything less counts as 0
+PAIR_ERROR, ROW_ERROR = 5e-7, 1e-11  # relative; rows are ranked, and should tie when equal
+LEAST_MARGIN = 1e-9  # 1 - ελ; with less, rounding would spoil six digits
+MOST_STEPS = 100_000
+ENVELOPE_STEPS, CHECK_EVERY = 10, 3
+
+
+def _largest_eigenvalue(graph: Topology) -> float:
+    from scipy.sparse import csr_array
+    from scipy.sparse.linalg import eigsh
+
+    starts, neighbours = (part.cpu().numpy() for part in graph.csr)
+    matrix = csr_array((neighbours * 0 + 1.0, neighbours, starts), shape=(graph.num_nodes,) * 2)
+    return float(eigsh(matrix, 1, which="LA", v0=graph.degree.cpu().numpy(), tol=1e-5)[0][0])
+
+
+@per_graph
+def row_sums(epsilon: float, graph: Topology) -> Tensor:
+    """A close upper bound on the sum of each row of the series, [n, 1].
+
+    Any w > 0 with εAw < w proves that the series converges, and CG finds one exactly when it does.
+    """
+
+    def spread(block: Tensor) -> Tensor:
+        return epsilon * ops.neighbour_sums(graph.csr, None, block)
+
+    ones = torch.ones_like(graph.degree)[:, None]
+    goal = Goal(absolute=1e-3, longest=1 / LEAST_MARGIN)
+    solved = solve(lambda block: block - spread(block), ones, torch.clone, goal)
+    sums = spread(solved.solution)
+    margin = (solved.solution - sums).min()
+    if not (solved.converged and solved.solution.min() > 0 and margin > 0):
+        raise TplinkError(
+            f"katz: epsilon={epsilon} is too large for this graph: the series converges only below"
+            f" 1/λmax = {1 / _largest_eigenvalue(graph):.4g}"
+        )
+    return sums / margin
+
+
+def most_left_out(graph: Topology, epsilon: float, length: int) -> float:
+    """A bound on what longer walks add to any entry: no entry of A exceeds 1, so one step costs only ε."""
+    sums = row_sums(epsilon, graph)
+    for _ in range(length - 1):
+        sums = epsilon * ops.neighbour_sums(graph.csr, None, sums)
+        if sums.max() < LEAST_ENTRY:
+            break
+    return epsilon * float(sums.max())
+
+
+class Series(Iterative):
+    """Up to `length` terms, or with 0 as many as it takes."""
+
+    def __init__(self, piece: Piece, epsilon: float, length: int, sums: Tensor) -> None:
+        self.piece, self.epsilon, self.length, self.sums = piece, epsilon, length, sums[piece.nodes]
+
+    def dense(self) -> Dense:
+        piece = self.piece
+        if not self.length:
+            return Dense(piece, inverse_matrices(piece, torch.ones_like(self.sums[:, 0]), self.epsilon))
+        first = piece.matrices(0, self.epsilon).view(-1, piece.size)
+        return Dense(piece, self._sum(first, (...,), LEAST_ENTRY, ROW_ERROR))
+
+    @cached_property
+    def _rate(self) -> float:
+        """About ελ, by which a term is less than the last."""
+        vector = self.sums / self.sums.max()
+        return self.epsilon * float((vector * self.piece.spread(vector)).sum() / vector.square().sum())
+
+    def steps(self) -> float:
+        return min(self.length or math.inf, 4 + math.log(ROW_ERROR) / math.log(self._rate))
+
+    def solves(self, x: Tensor, y: Tensor) -> float:
+        return distinct(busier_end_first(x, y)[0])
+
+    def _first_term(self, x: Tensor) -> Tensor:
+        column, place = links_of(self.piece.lists, x)
+        term = self.sums.new_zeros((len(self.sums), len(x)))
+        term.view(-1).index_fill_(
+            0, self.piece.lists.neighbours[place].long() * len(x) + column, self.epsilon
+        )
+        return term
+
+    @cached_property
+    def _envelope(self) -> tuple[Tensor, Tensor]:
+        """1/g for some g > 0, and h ≥ the series times g: what follows a term ≤ c·g is at most c·h.
+
+        Any g would do. A few steps from 1, it has nearly the shape of a late term, so the bound is close.
+        """
+        both = torch.cat([torch.ones_like(self.sums), self.sums], dim=1)
+        for _ in range(ENVELOPE_STEPS):
+            both = self.piece.spread(both)
+        return 1 / both[:, :1], both[:, 1:]
+
+    def _sum(self, term: Tensor, cells: tuple[Any, ...], floor: Tensor | float, error: float) -> Tensor:
+        """Of these cells of a block."""
+        total, (scale, tails) = term[cells].clone(), self._envelope
+        for length in count(1):
+            if length == self.length:
+                break
+            if length % CHECK_EVERY == 0:
+                left = (term * scale).T.contiguous().amax(1).expand_as(term)[cells] * tails.expand_as(term)[
+                    cells
+                ]
+                if (left <= error * total.clamp(min=floor)).all():
+                    break
+            if length == MOST_STEPS:
+                raise TplinkError(
+                    f"katz: the series did not converge in {length:,} steps; lower epsilon={self.epsilon}"
+                )
+            term = self.piece.spread(term).mul_(self.epsilon)
+            total += term[cells]
+        return total
+
+    def rows(self, x: Tensor, floor: Tensor, workspace: int) -> Tensor:
+        piece, width, found = self.piece, self.piece.width(workspace), []
+        for block, floors in zip(x.split(width), floor.clamp(min=LEAST_ENTRY).split(width)):
+            if piece.count > 1:  # other components are never reached
+                floors = torch.where(
+                    piece.places[:, None] // piece.size == block // piece.size, floors, torch.inf
+                )
+            found.append(piece.own_rows(block, self._sum(self._first_term(block), (...,), floors, ROW_ERROR)))
+        return torch.cat(found)
+
+    def entries(self, x: Tensor, y: Tensor, workspace: int) -> Tensor:
+        values = self.sums.new_empty(len(x))
+        for block, which, other, column in self.by_column(x, y, workspace):
+            values[which] = self._sum(self._first_term(block), (other, column), LEAST_ENTRY, PAIR_ERROR)
+        return values
