@@ -121,7 +121,7 @@ def scores(a, index):
     }[name]()
 
 
-def _ten_digits(value):
+def ten_digits(value):
     """The nudge keeps an exact half off the edge."""
     digits, exponent = f"{value:.15e}".split("e")
     return math.copysign(float(f"{int(abs(float(digits)) * 1e9 + 0.50123456789)}e{int(exponent) - 9}"), value)
@@ -129,7 +129,7 @@ def _ten_digits(value):
 
 def best(rows, top):
     """Scores that agree to ten digits tie, and go by name."""
-    return sorted(rows, key=lambda row: (-_ten_digits(row[2]), row[0], row[1]))[:top]
+    return sorted(rows, key=lambda row: (-ten_digits(row[2]), row[0], row[1]))[:top]
 
 
 def _open_pairs(a, s, exclude):

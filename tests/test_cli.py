@@ -253,3 +253,30 @@ def test_other_files_take_the_graphs_layout_where_it_fits(run):
     for pairs in ("alike", "bare"):
         assert run(f"score g {pairs} -i cn --sep : --header", **files)[1].endswith("cn\na\tDoe\t1\n")
     assert run("recommend g -i cn --sep : --header --top 1 --nodes n")[1].endswith("score\nDoe, J\tDoe\t1\n")
+
+
+def test_evaluate_sweep_and_stats(run):
+    status, out, notes = run("evaluate example:karate -i cn,ra --folds 4 --top probe --plot p.png")
+    expected = tp.evaluate(tp.load("example:karate"), ["cn", "ra"], folds=4, top="probe")
+    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(out), sep="\t"), expected, check_dtype=False)
+    assert (status, "4 folds" in notes, Path("p.png").exists()) == (0, True, True)
+    assert run("sweep example:karate --over beta=0:1:0.5 --repeats 2")[1].count("\npic\t") == 3
+    assert run("stats graph.tsv")[1].splitlines()[1].startswith("8\t10\t1\t2.5\t")
+    assert run("evaluate graph.tsv --plot p.bmp")[::2] == (
+        2,
+        "tplink: error: cannot draw 'p.bmp'; end the name in .png, .svg, .pdf\n",
+    )
+
+
+def test_evaluate_by_time_and_on_a_fixed_split(run):
+    out = run(
+        "evaluate log -i cn --time year --metrics auc", log="from,to,year\n0,1,1\n1,2,1\n2,3,1\n0,2,2\n"
+    )[1]
+    assert out.splitlines()[1].startswith("cn\t0.75\t")
+    files = {"test": "0 3\n", "others": "0 4\n1 4\n"}
+    out = run("evaluate graph.tsv -i cn --test test --negatives others --metrics hits@2,auc", **files)[1]
+    assert out.splitlines()[1].startswith("cn\t1\t\t0.75")
+
+
+def test_score_for_training(run):
+    assert run("score graph.tsv p -i pa --for-training", p="1 2\n0 3\n")[1].split()[-4::3] == ["9", "6"]

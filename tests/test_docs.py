@@ -16,6 +16,11 @@ PAGES = [
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     if "```python" in page.read_text("utf-8")
 ]
+WITH_EXAMPLES = [
+    ".".join(file.relative_to(ROOT / "tplink").with_suffix("").parts)
+    for file in sorted(ROOT.glob("tplink/**/*.py"))
+    if ">>> " in file.read_text("utf-8")
+]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -27,7 +32,7 @@ def test_pages(page, monkeypatch):
     assert names["g"].num_edges > 0
 
 
-@pytest.mark.parametrize("module", ["graph", "scoring", "ranking.api", "io.load", "patterns"])
+@pytest.mark.parametrize("module", WITH_EXAMPLES)
 def test_docstrings(module):
     failed, attempted = doctest.testmod(import_module(f"tplink.{module}"))
     assert attempted and not failed

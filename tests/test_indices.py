@@ -169,7 +169,7 @@ def test_rounding(backend):
 @dataclass(frozen=True)
 class Softened(tp.Index):
     name = "softened"
-    needs_common_neighbour = True
+    reach = 2
     power: float = 0.5
 
     def score(self, pairs):

@@ -116,3 +116,18 @@ def node_column(nodes: Any, what: str) -> Column:
     elif nodes.ndim != 1:
         raise TplinkError(f"{what} must be a flat list of node names, not of shape {list(nodes.shape)}")
     return as_column(nodes, what)
+
+
+def time_ranks(times: Any, rows: int) -> np.ndarray:
+    """The order of numbers or dates. Only ISO dates are read, as 01/02/2020 has two meanings."""
+    values = pd.Series(times.cpu().numpy() if isinstance(times, Tensor) else times)
+    if len(values) != rows:
+        raise TplinkError(f"times must have one value for each of the {rows:,} rows, not {len(values):,}")
+    readings = [values] if values.dtype.kind in "iufM" else [pd.to_numeric(values, errors="coerce")]
+    if readings[0].isna().any():
+        readings.append(pd.to_datetime(values, format="ISO8601", errors="coerce", utc=True))
+    best = max(readings, key=pd.Series.count)
+    if best.isna().any():
+        bad = values[best.isna()][:1].tolist()[0]
+        raise TplinkError(f"times must be all numbers, or all dates such as 2020-12-31; not {quote(bad)}")
+    return best.factorize(sort=True)[0]

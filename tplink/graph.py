@@ -5,11 +5,12 @@ import warnings
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
-from tplink.columns import Column, node_column, pair_columns, pair_frame
+from tplink.columns import Column, node_column, pair_columns, pair_frame, time_ranks
 from tplink.devices import resolve_device
 from tplink.errors import TplinkError, counted, quote, whole_number
 from tplink.memory import Memory, claim
@@ -34,11 +35,17 @@ def _counts(num_nodes: Any, bipartite: bool) -> list[int]:
     return counts
 
 
+def _topology(x: Tensor, y: Tensor, names: tuple[Names, Names], bipartite: bool) -> Topology:
+    sources, targets = (len(side.index) for side in names)
+    return Topology.from_links(x, y, sources + targets * bipartite, sources if bipartite else None)
+
+
 class Graph:
     """A simple undirected graph. Loops are dropped; repeated and reversed pairs are one link.
 
     `edges` is a [2, E] tensor, or an array, DataFrame or list with one pair in each row. The nodes are the
     names that occur in it or, with `num_nodes`, 0 to num_nodes - 1. A Graph never changes.
+    `times`, a number or date for each row, allows a split by time.
 
     In a bipartite graph each pair is (source, target), and the two sides have separate names. Then
     `num_nodes` and `nodes` are pairs, and `adjacency` has a row for each source and a column for each target.
@@ -55,6 +62,7 @@ class Graph:
         num_nodes: int | tuple[int, int] | None = None,
         *,
         bipartite: bool = False,
+        times: Any = None,
         device: str | torch.device = "auto",
         memory: Memory = None,
     ) -> None:
@@ -87,17 +95,19 @@ class Graph:
             [str(title) for title in pair_frame(edges)] if isinstance(edges, pd.DataFrame) else None
         )
         (x, y), first_side = ends, len(names[0].index)
-        if bipartite:
-            self.topology = Topology.from_links(
-                x, y + first_side, first_side + len(names[1].index), first_side
-            )
-            return
-        if reason := why_two_sided(self._titles, names[0].index, x, y):
+        if not bipartite and (reason := why_two_sided(self._titles, names[0].index, x, y)):
             log.warning("this table looks two-sided: %s. If so, pass --bipartite (bipartite=True)", reason)
-        if loops := int((x == y).sum()):
+        y = y + first_side * bipartite
+        is_link = x != y
+        if loops := len(x) - int(is_link.sum()):
             log.warning("dropped %s (a node linked to itself)", counted(loops, "loop"))
-            x, y = x[x != y], y[x != y]
-        self.topology = Topology.from_links(x, y, first_side, None)
+            x, y = x[is_link], y[is_link]
+        self.topology = _topology(x, y, self.names, bipartite)
+        self.times: np.ndarray | None = None  # of each of the topology's named links, as a rank
+        if times is not None:
+            self.times = np.full(self.num_edges, rows)
+            ranks = time_ranks(times, rows)[is_link.cpu().numpy()]
+            np.minimum.at(self.times, self.topology.link_numbers(x, y).cpu().numpy(), ranks)
 
     @property
     def bipartite(self) -> bool:
@@ -139,11 +149,35 @@ class Graph:
         place = resolve_device(device)
         if place == self.device:
             return self
-        moved = copy.copy(self)
-        moved.__dict__.pop("adjacency", None)
+        moved = self.with_topology(self.topology.to(place), self.times)
         moved.names = Names(self.names[0].index, place), Names(self.names[1].index, place)
-        moved.topology = self.topology.to(place)
         return moved
+
+    def with_topology(self, topology: Topology, times: np.ndarray | None = None) -> "Graph":
+        other = copy.copy(self)
+        other.__dict__.pop("adjacency", None)
+        other.topology, other.times = topology, times
+        return other
+
+    def with_nodes_of(self, tables: dict[str, Any]) -> "Graph":
+        """With any new names in these pairs as isolated nodes. The keys name the pairs in messages."""
+        columns = [pair_columns(self.in_own_order(pairs), what) for what, pairs in tables.items()]
+        sides = [[ends[side] for ends in columns] for side in (0, 1)]
+        grown = [
+            names.extended(more)
+            for names, more in zip(self.names, sides if self.bipartite else [sides[0] + sides[1]])
+        ]
+        names, (sources, targets) = (grown[0][0], grown[-1][0]), (grown[0][1], grown[-1][1])
+        if not (added := sum(len(new.index) - len(places) for new, places in grown)):
+            return self
+        log.warning(
+            "%s: took %s that the graph lacks as isolated", " and ".join(tables), counted(added, "node")
+        )
+        place = torch.cat([sources, targets + len(names[0].index)]) if self.bipartite else sources
+        a, b = (place[end] for end in self.topology.named_links)
+        other = self.with_topology(_topology(a, b, names, self.bipartite))
+        other.names = names
+        return other
 
     def sizes(self) -> list[str]:
         nouns = ["source", "target"] if self.bipartite else ["node"]
@@ -180,6 +214,13 @@ class Graph:
     def pair_ids(self, pairs: Any, what: str) -> tuple[Tensor, Tensor]:
         x, y = pair_columns(self.in_own_order(pairs), what)
         return self._ids(x, False, what), self._ids(y, True, what)
+
+    def distinct_pair_ids(self, pairs: Any, what: str) -> tuple[Tensor, Tensor]:
+        x, y = self.pair_ids(pairs, what)
+        if (x == y).any():
+            name = self.names_of(x[x == y][:1], False).tolist()[0]
+            raise TplinkError(f"{what}: cannot score node {quote(name)} with itself; drop such pairs")
+        return x, y
 
     def names_of(self, ids: Tensor, targets: bool) -> pd.Index:
         return self.names[targets].at(

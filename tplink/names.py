@@ -38,8 +38,9 @@ class Names:
         self.index, self.device = index, device
 
     @classmethod
-    def encode(cls, columns: Sequence[Column], device: torch.device) -> tuple["Names", Tensor]:
-        """The names that occur in the columns, and those as places among them, [columns, E]."""
+    def encode(cls, columns: Sequence[Column], device: torch.device) -> tuple["Names", Sequence[Tensor]]:
+        """The names that occur in the columns, and each column as places among them."""
+        lengths = [len(column) for column in columns]
         if len(numbers := [column.to(device) for column in columns if isinstance(column, Tensor)]) == len(
             columns
         ):
@@ -51,7 +52,7 @@ class Names:
                 places = (occurs.cumsum(0) - 1).index_select(0, both - low)
             else:
                 names, places = both.unique(return_inverse=True)
-            return cls(as_index(names), device), places.view(len(columns), -1)
+            return cls(as_index(names), device), places.split(lengths)
         first, *rest = map(as_index, columns)
         if any(
             other.dtype != first.dtype for other in rest
@@ -60,9 +61,7 @@ class Names:
         codes, found = first.append(rest).factorize()
         found = pd.Index(found)
         order = _sorting_order(found)
-        return cls(found[order], device), torch.from_numpy(np.argsort(order)[codes]).to(device).view(
-            len(columns), -1
-        )
+        return cls(found[order], device), torch.from_numpy(np.argsort(order)[codes]).to(device).split(lengths)
 
     @cached_property
     def _integers(self) -> Tensor:
@@ -84,6 +83,12 @@ class Names:
         if high - low >= TABLE_SLOTS * len(self.index):
             places = torch.searchsorted(self._integers, values.contiguous()).clamp_(max=len(self.index) - 1)
             return torch.where(self._integers[places] == values, places, -1)
+        if (
+            high - low < len(self.index)
+            and len(values)
+            and low <= (ends := values.aminmax())[0] <= ends[1] <= high
+        ):
+            return values - low if low else values
         inside = values.clamp(low, high)
         places = inside - low if high - low < len(self.index) else self._table.index_select(0, inside - low)
         return places.masked_fill_(inside != values, -1)
@@ -112,6 +117,12 @@ class Names:
                 f" The graph's nodes have names such as {quote(self.index[:1].tolist()[0])}"
             )
         return places
+
+    def extended(self, columns: Sequence[Column]) -> tuple["Names", Tensor]:
+        """With the names in the columns too, and the new places of the old names."""
+        new = [as_index(column)[(self.find(column) < 0).cpu().numpy()] for column in columns]
+        names, places = Names.encode([self.index, *(some for some in new if len(some))], self.device)
+        return names, places[0]
 
     def at(self, places: Tensor) -> pd.Index:
         return self.index.take(places.cpu().numpy())

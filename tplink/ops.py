@@ -1,5 +1,6 @@
 """The primitives. This is the one place that picks a back end; each is described once, here."""
 
+from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -32,9 +33,11 @@ def links_among_common(graph: Topology, x: Tensor, y: Tensor, workspace: int) ->
     return _kernels(graph.device).links_among_common(graph.csr, x, y, workspace)
 
 
-def three_step_pairs(graph: Topology, x: Tensor, y: Tensor, relay: Relay[Tensor], workspace: int) -> Tensor:
-    """Σ f(x, z) over the neighbours z of y, for each pair."""
-    return _kernels(graph.device).three_step_pairs(graph.csr, x, y, graph.wedges, relay, workspace)
+def three_step_pairs(
+    graph: Topology, x: Tensor, y: Tensor, relays: Sequence[Relay[Tensor]], workspace: int
+) -> Tensor:
+    """Σ f(x, z) over the neighbours z of y, [relays, P]. Several must be counted and alike in `backtrack`."""
+    return _kernels(graph.device).three_step_pairs(graph.csr, x, y, graph.wedges, relays, workspace)
 
 
 def two_step_rows(

@@ -92,15 +92,15 @@ class Pairs:
     def three_step(self, relay: Relay[Tensor]) -> Tensor:
         """(F·A)[x, y], for a relay that makes it symmetric."""
         hub, other = torch.minimum(self.x, self.y), torch.maximum(self.x, self.y)
-        return ops.three_step_pairs(self.graph, hub, other, relay, self.workspace)
+        return ops.three_step_pairs(self.graph, hub, other, [relay], self.workspace)[0]
 
     def three_step_from(self, targets: bool, relay: Relay[Tensor]) -> Tensor:
         """(F·A)[x, y], or (F·A)[y, x] from the targets."""
         start, end = (self.y, self.x) if targets else (self.x, self.y)
-        return ops.three_step_pairs(self.graph, start, end, relay, self.workspace)
+        return ops.three_step_pairs(self.graph, start, end, [relay], self.workspace)[0]
 
-    def three_step_both_ways(self, relay: Relay[Tensor]) -> Tensor:
-        """(F·A)[x, y] + (F·A)[y, x]."""
+    def three_step_both_ways(self, *relays: Relay[Tensor]) -> Tensor:
+        """(F·A)[x, y] + (F·A)[y, x], with a row for each relay."""
         x, y = torch.cat([self.x, self.y]), torch.cat([self.y, self.x])
-        forth, back = ops.three_step_pairs(self.graph, x, y, relay, self.workspace).view(2, len(self.x))
-        return forth + back
+        halves = ops.three_step_pairs(self.graph, x, y, relays, self.workspace)
+        return halves[:, : len(self.x)] + halves[:, len(self.x) :]

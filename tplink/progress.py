@@ -40,3 +40,21 @@ def with_progress(batches: Sequence[Batch], title: str) -> Iterator[Batch]:
         for batch in batches:
             yield batch
             advance(1 / len(batches))
+
+
+@contextmanager
+def notes_once() -> Iterator[None]:
+    """For a job that repeats a step: of notes with the same wording and subject, only the first is shown."""
+    seen = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        key = record.msg, str(record.args[0]) if isinstance(record.args, tuple) and record.args else ""
+        fresh = key not in seen
+        seen.add(key)
+        return fresh
+
+    log.addFilter(is_new)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_new)

@@ -1,6 +1,6 @@
 """Scores of given pairs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from tplink import ops
-from tplink.errors import TplinkError, counted, quote
+from tplink.errors import TplinkError, counted
 from tplink.graph import Graph, require_graph
 from tplink.indices import Index, Pairs, resolve_index
-from tplink.indices.base import Job
+from tplink.indices.base import TOGETHER, Job
 from tplink.memory import Memory, claim, spare
 from tplink.progress import with_progress
 from tplink.topology import Topology
@@ -35,20 +35,52 @@ def claim_for(graph: Topology, indices: Sequence[Index], memory: Memory, result_
     )
 
 
-def score_ids(graph: Topology, x: Tensor, y: Tensor, indices: Sequence[Index], memory: Memory) -> Tensor:
-    result_bytes = 8 * len(x) * len(indices)
-    workspace = claim_for(graph, indices, memory, result_bytes, f"scoring {counted(len(x), 'pair')}")
-    promised = result_bytes + min(workspace, PAIR_BYTES * len(x))
+def prepare(
+    graph: Topology, indices: Sequence[Index], x: Tensor, y: Tensor | None, memory: Memory, result_bytes: int
+) -> int:
+    """Claim the memory for pairs (x, y) or whole rows x, tell the indices, and return the workspace."""
+    workspace = claim_for(
+        graph, indices, memory, result_bytes, f"scoring {counted(len(x), 'row' if y is None else 'pair')}"
+    )
+    promised = result_bytes + (workspace if y is None else min(workspace, PAIR_BYTES * len(x)))
     for index in indices:
         index.prepare(graph, Job(x, y, partial(spare, graph.device, memory, promised)))
+    return workspace
+
+
+def score_batches(graph: Topology, x: Tensor, y: Tensor, indices: Sequence[Index], workspace: int) -> Tensor:
+    """[P, I], once the indices are prepared."""
     out = torch.empty((len(x), len(indices)), dtype=torch.float64, device=graph.device)
-    size = max(workspace // PAIR_BYTES, 1)
+    size = max(workspace // (PAIR_BYTES + 24 * (len(indices) > 1) * TOGETHER), 1)
+    # Last first: `cn` and its kin usually lead, and get their counts free from a weighted sum.
+    kinds: dict[type[Index], list[int]] = {}
+    for column, index in reversed([*enumerate(indices)]):
+        kinds.setdefault(type(index), []).append(column)
     for first in with_progress(range(0, len(x), size), "scoring"):
         pairs = Pairs(graph, x[first : first + size], y[first : first + size], workspace)
-        # Last first: `cn` and its kin usually lead, and get their counts free from a weighted sum.
-        for column in reversed(range(len(indices))):
-            out[first : first + size, column] = ops.round_scores(indices[column].checked_score(pairs))
+        for kind, columns in kinds.items():
+            for column, values in zip(columns, kind.score_each([indices[i] for i in columns], pairs)):
+                out[first : first + size, column] = ops.round_scores(indices[column].checked(values, pairs))
     return out
+
+
+def score_ids(graph: Topology, x: Tensor, y: Tensor, indices: Sequence[Index], memory: Memory) -> Tensor:
+    return score_batches(
+        graph, x, y, indices, prepare(graph, indices, x, y, memory, 8 * len(x) * len(indices))
+    )
+
+
+def scored_by(
+    scorer: Callable[[Tensor, Tensor, Sequence[Index]], Tensor], graph: Graph, pairs: Any, index: Any
+) -> Tensor:
+    """scorer(x, y, indices) for the caller's names, with no second axis for a single index."""
+    require_graph(graph)
+    several = isinstance(index, list | tuple)
+    indices = [resolve_index(one, graph.bipartite, ranking=False) for one in (index if several else [index])]
+    if not indices:
+        raise TplinkError("the list of indices is empty")
+    scores = scorer(*graph.distinct_pair_ids(pairs, "pairs"), indices)
+    return scores if several else scores[:, 0]
 
 
 def score(
@@ -66,15 +98,6 @@ def score(
     >>> score(Graph([(0, 1), (1, 2), (2, 3)]), [(0, 2), (0, 3)], "ra").tolist()
     [0.5, 0.0]
     """
-    require_graph(graph)
-    several = isinstance(index, list | tuple)
-    listed: Any = index if several else [index]
-    indices = [resolve_index(one, graph.bipartite, ranking=False) for one in listed]
-    if not indices:
-        raise TplinkError("the list of indices is empty")
-    x, y = graph.pair_ids(pairs, "pairs")
-    if (x == y).any():
-        name = graph.names_of(x[x == y][:1], False).tolist()[0]
-        raise TplinkError(f"pairs: cannot score node {quote(name)} with itself; drop such pairs")
-    scores = score_ids(graph.topology, x, y, indices, memory)
-    return scores if several else scores[:, 0]
+    return scored_by(
+        lambda x, y, indices: score_ids(graph.topology, x, y, indices, memory), graph, pairs, index
+    )

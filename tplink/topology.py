@@ -93,6 +93,20 @@ class Topology:
         x = torch.repeat_interleave(self.csr.starts.diff(), output_size=len(self.csr.neighbours))
         return x, self.csr.neighbours.long()
 
+    @cached_property
+    def named_links(self) -> tuple[Tensor, Tensor]:
+        """Each link once, as ascending places in the sorted names. No id or device shows in their order."""
+        a, b = (self.name_rank.index_select(0, end) for end in self.links())
+        keys = (a * self.num_nodes + b)[a < b].sort().values
+        return keys // self.num_nodes, keys % self.num_nodes
+
+    def link_numbers(self, a: Tensor, b: Tensor) -> Tensor:
+        """Where links, by places in the sorted names, are among the `named_links`."""
+        first, second = self.named_links
+        return torch.searchsorted(
+            first * self.num_nodes + second, a.minimum(b) * self.num_nodes + a.maximum(b)
+        )
+
     def sum_by_node(self, on_links: Tensor) -> Tensor:
         """The sum over each node's links of float64 values [2m]."""
         return torch.segment_reduce(on_links, "sum", offsets=self.csr.starts, unsafe=True)

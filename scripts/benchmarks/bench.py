@@ -11,7 +11,7 @@ from importlib import import_module
 
 import numpy as np
 
-from benchmarks import bipartite_tools, solvers
+from benchmarks import bipartite_tools, evaluation, solvers
 from benchmarks.tools import TOOLS
 from benchmarks.verify import assert_best_of_rows, assert_pmis, assert_same, assert_unbeaten
 from benchmarks.workload import (
@@ -38,6 +38,10 @@ BIPARTITE_PEERS = {
     "score pmis": ["python-graphblas"],
     "recommend pmis": [],
     **{f"recommend {index}": EVERY_PEER for index in ["cosine", "plp", "cra"]},
+}
+SUITES = {
+    "solvers": (solvers.run, ["flight", "biogrid"]),
+    "evaluation": (evaluation.run, ["yeast", "biogrid"]),
 }
 SAMPLED_SOURCES, SAMPLED_PAIRS = 8000, 200_000  # for `score pmis`
 LONG_CALL = 5  # seconds; such a call is repeated only once
@@ -113,7 +117,7 @@ def main():
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("graphs", nargs="*", help="names, files or examples; default: those of the manual")
     parser.add_argument("--bipartite", action="store_true", help="run the bipartite jobs")
-    parser.add_argument("--solvers", action="store_true", help="run Katz, ACT and Cos+")
+    parser.add_argument("--suite", choices=SUITES, help="run other jobs; solvers are Katz, ACT and Cos+")
     parser.add_argument("--job", action="append", choices=[*PEERS, *BIPARTITE_PEERS], help="default: all")
     parser.add_argument("--pairs", type=int, default=1_000_000)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
@@ -121,7 +125,7 @@ def main():
     add_data_option(parser)
     args = parser.parse_args()
     jobs = BIPARTITE_PEERS if args.bipartite else PEERS
-    usual = ["flight", "biogrid"] if args.solvers else ["biogrid", "gowalla"]
+    usual = SUITES[args.suite][1] if args.suite else ["biogrid", "gowalla"]
     args.graphs = args.graphs or (["bip-gowalla"] if args.bipartite else usual)
     if not set(args.job or []) <= set(jobs):
         parser.error(f"the jobs for this kind of graph are: {', '.join(jobs)}")
@@ -132,8 +136,8 @@ def main():
     print(f"{processor()}, {args.threads} threads")
     for graph in args.graphs:
         source, rows = locate(graph, args.data), []
-        if args.solvers:
-            print(f"\n{graph}: {solvers.run(source, args.pairs, args.threads)}", flush=True)
+        if args.suite:
+            print(f"\n{graph}: {SUITES[args.suite][0](source, args.pairs, args.threads)}", flush=True)
             continue
         whole = (bipartite_workload if args.bipartite else make_workload)(source, args.pairs)
         for job in args.job or jobs:

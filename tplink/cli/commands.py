@@ -6,18 +6,18 @@ from typing import Any
 import pandas as pd
 import torch
 
-from tplink import ranking, scoring
+import tplink as tp
 from tplink.errors import TplinkError, quote, whole_number
 from tplink.graph import Graph
-from tplink.indices import INDICES, resolve_index
+from tplink.indices import INDICES, resolve_index, resolve_indices
 from tplink.indices.base import BIPARTITE
-from tplink.io.load import load, load_names
+from tplink.io.load import load, load_array, load_names
 from tplink.io.table import Layout
-from tplink.io.write import check_output
+from tplink.io.write import check_output, check_picture
 from tplink.patterns import pattern_weights
 
 MOST_THREADS = 1024
-FILE_OPTIONS = ["graph", "pairs", "nodes", "candidates", "exclude"]
+FILE_OPTIONS = ["graph", "pairs", "nodes", "candidates", "exclude", "test", "valid", "negatives"]
 
 
 def _graph(args: Namespace) -> Graph:
@@ -26,6 +26,7 @@ def _graph(args: Namespace) -> Graph:
         args.graph,
         bipartite=args.bipartite,
         columns=args.columns,
+        time=getattr(args, "time", None),
         device=args.device,
         memory=args.memory,
         **layout,
@@ -50,20 +51,48 @@ def _rank(args: Namespace) -> pd.DataFrame:
             files[option] = _names(args, file, graph, 1)[0]
     if args.exclude is not None:
         files["exclude"] = _names(args, args.exclude, graph, 2)
-    table: pd.DataFrame = getattr(ranking, args.command)(
+    table: pd.DataFrame = getattr(tp, args.command)(
         graph, index, top, fill=args.fill, memory=args.memory, **files
     )
     return table
 
 
 def _score(args: Namespace) -> pd.DataFrame:
-    given = args.index or [str(resolve_index(None, args.bipartite, ranking=False))]
-    labels = list(dict.fromkeys(label.strip() for label in ",".join(given).split(",")))
-    indices = [resolve_index(label, args.bipartite, ranking=False) for label in labels]
+    labels, indices = resolve_indices(args.index, args.bipartite)
     graph = _graph(args)
     pairs = _names(args, args.pairs, graph, 2)
-    scores = scoring.score(graph, pairs, indices, memory=args.memory).cpu().numpy()
+    scores = (
+        (tp.features if args.for_training else tp.score)(graph, pairs, indices, memory=args.memory)
+        .cpu()
+        .numpy()
+    )
     return pd.DataFrame({"source": pairs[0], "target": pairs[1], **dict(zip(labels, scores.T))}, copy=False)
+
+
+def _negatives(args: Namespace, graph: Graph) -> Any:
+    if args.test is None or args.negatives in (None, "uniform", "degree") or isinstance(args.negatives, int):
+        return args.negatives
+    return (
+        load_array(args.negatives)
+        if args.negatives.endswith(".npy")
+        else _names(args, args.negatives, graph, 2)
+    )
+
+
+def _evaluate(args: Namespace) -> pd.DataFrame:
+    if args.index:
+        resolve_indices(args.index, args.bipartite)  # fails before a long load
+    graph = _graph(args)
+    passed = ["probe", "repeats", "folds", "top", "seed", "metrics", "exact", "memory"]
+    options = {name: getattr(args, name) for name in passed + ["over"] * (args.command == "sweep")}
+    options.update(split=args.split or ("time" if args.time else "random"), negatives=_negatives(args, graph))
+    for option in ("test", "valid"):
+        if (file := getattr(args, option)) is not None:
+            options[option] = _names(args, file, graph, 2)
+    table: pd.DataFrame = getattr(tp, args.command)(graph, args.index, **options)
+    if args.plot:
+        tp.plot(table, args.plot)
+    return table
 
 
 def _patterns(args: Namespace) -> pd.DataFrame:
@@ -81,17 +110,22 @@ def _indices(args: Namespace) -> pd.DataFrame:
 
 
 def run(args: Namespace) -> pd.DataFrame:
-    inputs = [file for option in FILE_OPTIONS if (file := getattr(args, option, None)) is not None]
+    inputs = [file for option in FILE_OPTIONS if isinstance(file := getattr(args, option, None), str)]
     if inputs.count("-") > 1:
         raise TplinkError("only one file can be read from standard input")
     if args.output:
         check_output(args.output, inputs)
+    if getattr(args, "plot", None):
+        check_picture(args.plot, inputs)
     if args.threads is not None:
         torch.set_num_threads(min(whole_number("--threads", args.threads), MOST_THREADS))
     commands = {
         "predict": _rank,
         "recommend": _rank,
         "score": _score,
+        "evaluate": _evaluate,
+        "sweep": _evaluate,
+        "stats": lambda args: tp.stats(_graph(args), memory=args.memory),
         "patterns": _patterns,
         "indices": _indices,
     }

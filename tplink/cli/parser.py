@@ -11,12 +11,17 @@ EXAMPLES = """examples:
   tplink predict example:lesmis
   tplink recommend ppi.tsv.gz -i ra --top 5 -o best.csv
   tplink score ppi.tsv pairs.tsv -i cn,ra,pic:beta=0.4
+  tplink evaluate ppi.tsv --plot indices.png
 """
 
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise TplinkError(f"{message}; see {self.prog} --help")
+
+
+def _number_or_text(text: str) -> int | str:
+    return int(text) if text.removeprefix("-").isdecimal() else text
 
 
 def _add_graph(command: argparse.ArgumentParser) -> None:
@@ -46,6 +51,35 @@ def _add_ranking(command: argparse.ArgumentParser, top: int) -> None:
     command.add_argument("--candidates", metavar="FILE", help="only these nodes as targets, one on each line")
     command.add_argument("--exclude", metavar="FILE", help="pairs that are known already")
     command.add_argument("--fill", action="store_true", help="top short lists up by degree, with score 0")
+
+
+def _add_evaluation(command: argparse.ArgumentParser, usual: str) -> None:
+    command.add_argument("-i", "--index", action="append", help=f"with commas between (default: {usual})")
+    metrics = (
+        "auc, precision, precision@K, prediction_power, average_precision, mrr, hits@K, recall@K or ndcg@K,"
+        " with commas between (default: auc,precision)"
+    )
+    command.add_argument("--metrics", metavar="LIST", help=metrics)
+    top = "the length for precision, or probe for the number of held-out links (default: 100)"
+    command.add_argument("--top", type=_number_or_text, default=100, metavar="L", help=top)
+    negatives = (
+        "uniform (default), degree, a number to draw or, with --test, a file of pairs or a .npy [P, K, 2]"
+    )
+    command.add_argument("--negatives", type=_number_or_text, metavar="KIND", help=negatives)
+    exact = "count AUC over all negatives, or sample them (default: by cost)"
+    command.add_argument("--exact", action=argparse.BooleanOptionalAction, help=exact)
+    command.add_argument("--plot", type=Path, metavar="FILE", help="also draw a .png, .svg or .pdf")
+    split = command.add_argument_group("holding links out")
+    split.add_argument("--probe", type=float, default=0.1, metavar="SHARE", help="default: 0.1")
+    split.add_argument("--split", choices=["random", "connected", "time"], help="default: random")
+    split.add_argument("--time", metavar="COLUMN", help="the times of the links; implies --split time")
+    split.add_argument("--repeats", type=int, metavar="N", help="default: 20, or 3 on a large graph")
+    split.add_argument("--folds", type=int, metavar="K", help="cross-validate instead")
+    split.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
+    split.add_argument(
+        "--test", metavar="FILE", help="the test links of your own split; GRAPH is its training part"
+    )
+    split.add_argument("--valid", metavar="FILE", help="its validation links, to add to the training part")
 
 
 def _add_running(command: argparse.ArgumentParser) -> None:
@@ -112,6 +146,21 @@ def build_parser() -> Parser:
         help="one or more, with commas between (default: pic, or plp if bipartite)",
     )
 
-    for command in (predict, recommend, score, patterns, indices):
+    training = "score each pair that is a link without itself, as features for a model"
+    score.add_argument("--for-training", action="store_true", help=training)
+
+    evaluate = add("evaluate", "how well indices find links that are held out")
+    _add_graph(evaluate)
+    _add_evaluation(evaluate, "a set that suits the graph")
+
+    sweep = add("sweep", "an evaluation for each value of a parameter")
+    _add_graph(sweep)
+    over = "such as beta=0:2:0.1 (from, to, step), side=source,target or probe=0.1:0.6:0.1"
+    sweep.add_argument("--over", required=True, metavar="NAME=VALUES", help=over)
+    _add_evaluation(sweep, "pic, or plp if bipartite; over probe, a set that suits the graph")
+
+    _add_graph(add("stats", "the statistics of the graph"))
+
+    for command in commands.choices.values():
         _add_running(command)
     return parser

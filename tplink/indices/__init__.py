@@ -5,7 +5,7 @@ from tplink.indices import pic, local, paths, energy, information, bipartite, ka
 
 # isort: on
 from tplink.indices.base import Index
-from tplink.indices.registry import INDICES, register, resolve_index
+from tplink.indices.registry import INDICES, register, resolve_index, resolve_indices
 from tplink.pairs import Pairs
 
-__all__ = ["INDICES", "Index", "Pairs", "register", "resolve_index"]
+__all__ = ["INDICES", "Index", "Pairs", "register", "resolve_index", "resolve_indices"]

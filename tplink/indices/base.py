@@ -3,8 +3,8 @@
 import dataclasses
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -16,6 +16,7 @@ from tplink.topology import Topology
 from tplink_kernels.arrays import HALF
 
 UNIPARTITE, BIPARTITE = "unipartite", "bipartite"
+TOGETHER = 8
 ALMOST_ZERO = 1e-300  # stands for a score of 0 that is to be listed, as scans drop real zeros
 
 
@@ -37,12 +38,21 @@ class Index(ABC):
     name: ClassVar[str] = "index"
     kinds: ClassVar[tuple[str, ...]] = (UNIPARTITE, BIPARTITE)  # of graph
     lists_zero: ClassVar[bool] = False  # whether 0 is a score like any other
-    needs_common_neighbour: ClassVar[bool] = False  # True lets rankings skip all other pairs
     bytes_per_link: ClassVar[int] = 0  # the peak of what it prepares for a graph
+
+    @property
+    def reach(self) -> int:
+        """2 or 3 if pairs that are more steps apart score 0, so that they can be skipped; else 0."""
+        return 0
 
     @abstractmethod
     def score(self, pairs: Pairs) -> Tensor:
         """One value for each pair. NaN, as from 0/0, counts as 0."""
+
+    @classmethod
+    def score_each(cls, indices: Sequence[Self], pairs: Pairs) -> Iterator[Tensor]:
+        """For several settings of one class, which may share work among TOGETHER at a time."""
+        return (index.score(pairs) for index in indices)
 
     def prepare(self, graph: Topology, job: Job) -> None:  # noqa: B027
         """A chance to choose a method for the whole job, and to report it, before the first batch."""
@@ -52,7 +62,7 @@ class Index(ABC):
 
         Each pair that has a score must be covered by one of the scans.
         """
-        return [(NearbyScan if self.needs_common_neighbour else FullScan)(graph, self.ranking_score)]
+        return [(NearbyScan if self.reach == 2 else FullScan)(graph, self.ranking_score)]
 
     def table_bytes(self, graph: Topology) -> int:
         return self.bytes_per_link * len(graph.csr.neighbours) // 2
@@ -61,8 +71,7 @@ class Index(ABC):
         """What to tell a user whose job does not fit."""
         return ""
 
-    def checked_score(self, pairs: Pairs) -> Tensor:
-        values = self.score(pairs)
+    def checked(self, values: Tensor, pairs: Pairs) -> Tensor:
         if not isinstance(values, Tensor) or values.shape != pairs.x.shape:
             raise TplinkError(f"{self}: score must return a tensor with one value for each pair")
         values = values.detach().to(pairs.degree)
@@ -73,7 +82,7 @@ class Index(ABC):
         return values
 
     def ranking_score(self, pairs: Pairs) -> Tensor:
-        values = self.checked_score(pairs)
+        values = self.checked(self.score(pairs), pairs)
         return keep_zeros(values) if self.lists_zero else values
 
     @classmethod
@@ -103,7 +112,7 @@ def require_choice(index: Index, parameter: str, choices: list[str]) -> None:
 
 def snapped(values: Tensor, steps: float) -> Tensor:
     """To multiples of 1/steps. Where terms cancel, finer digits are noise that would split ties."""
-    return (values * steps + HALF).floor() / steps
+    return (values * steps).add_(HALF).floor_().div_(steps)
 
 
 def keep_zeros(values: Tensor) -> Tensor:

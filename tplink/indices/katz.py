@@ -43,6 +43,10 @@ class Katz(Index):
     def _is_local(self) -> bool:
         return 0 < self.length <= 3
 
+    @property
+    def reach(self) -> int:
+        return 3 if self._is_local else 0
+
     def table_bytes(self, graph: Topology) -> int:
         return solver_bytes(graph) + self._is_local * LINK_TABLE_BYTES * len(graph.csr.neighbours) // 2
 

@@ -19,6 +19,7 @@ class WeightSum(Index):
     """The sum of a weight ≥ 0 over the common neighbours."""
 
     kinds = (UNIPARTITE,)
+    reach = 2
 
     @abstractmethod
     def weight(self, degree: Tensor) -> Tensor: ...
@@ -38,6 +39,7 @@ class Ratio(Index):
     """n / (denominator(kx, ky) - discount * n)."""
 
     kinds = (UNIPARTITE,)
+    reach = 2
     bytes_per_link = 32
     discount = 0.0
 
@@ -57,6 +59,7 @@ class CommonNeighbours(Index):
 
     name = "cn"
     kinds = (UNIPARTITE,)
+    reach = 2
 
     def score(self, pairs: Pairs) -> Tensor:
         return pairs.common
@@ -165,6 +168,7 @@ class Car(Index):
 
     name = "car"
     kinds = (UNIPARTITE,)
+    reach = 2
     bytes_per_link = LINK_TABLE_BYTES
 
     def score(self, pairs: Pairs) -> Tensor:

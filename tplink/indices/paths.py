@@ -18,6 +18,7 @@ from tplink_kernels.arrays import Relay
 class WalkSum(Index):
     """(F·A)[x, y], for a relay that makes it symmetric."""
 
+    reach = 3
     bytes_per_link = 32
 
     @abstractmethod

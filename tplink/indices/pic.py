@@ -1,14 +1,16 @@
 """Potential information capacity (Li et al., Entropy 2019, Eq. 5 and 6)."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import torch
 from torch import Tensor
 
 from tplink import ops
 from tplink.errors import TplinkError
-from tplink.indices.base import UNIPARTITE, Index, require_between
+from tplink.indices.base import TOGETHER, UNIPARTITE, Index, require_between
 from tplink.indices.registry import register
 from tplink.indices.relays import LINK_TABLE_BYTES, counted_relay
 from tplink.pairs import Pairs
@@ -45,10 +47,21 @@ class Pic(Index):
             raise TplinkError(f"pic: beta={self.beta:g} overflows on this graph; keep it below {limit:.1f}")
         return counted_relay(graph, self.capacity, backtrack=False)
 
+    @property
+    def reach(self) -> int:
+        return 3 if self.beta else 0
+
+    @classmethod
+    def score_each(cls, indices: Sequence[Self], pairs: Pairs) -> Iterator[Tensor]:
+        for first in range(0, len(indices), TOGETHER):
+            some = indices[first : first + TOGETHER]
+            relays = [index.relay(pairs.graph) for index in some if index.beta]
+            sums = iter(pairs.three_step_both_ways(*relays).unbind() if relays else ())
+            for index in some:  # at beta = 0 every IC is 1, but for a node's own
+                yield next(sums) if index.beta else pairs.kx + pairs.ky - 2 * pairs.linked
+
     def score(self, pairs: Pairs) -> Tensor:
-        if self.beta == 0:  # every IC is 1, but for a node's own
-            return pairs.kx + pairs.ky - 2 * pairs.linked
-        return pairs.three_step_both_ways(self.relay(pairs.graph))
+        return next(self.score_each([self], pairs))
 
     def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
         if self.beta == 0:

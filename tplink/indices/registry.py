@@ -32,7 +32,7 @@ def _wrong_kind(name: str, bipartite: bool) -> TplinkError:
     return TplinkError(f"{name} {problem}. For this one, choose from: {choices}")
 
 
-def _setting(cls: type[Index], text: str) -> tuple[str, Any]:
+def parse_setting(cls: type[Index], text: str) -> tuple[str, Any]:
     key, _, value = (part.strip() for part in text.partition("="))
     defaults = cls.parameters()
     if not defaults:
@@ -62,7 +62,29 @@ def resolve_index(index: str | Index | None, bipartite: bool, ranking: bool) -> 
     if (cls := INDICES[kind].get(name.lower())) is None:
         is_known = any(name.lower() in names for names in INDICES.values())
         raise _wrong_kind(name, bipartite) if is_known else unknown("index", name, INDICES[kind])
-    settings = dict(_setting(cls, text) for text in texts)
+    settings = dict(parse_setting(cls, text) for text in texts)
     if len(settings) < len(texts):
         raise TplinkError(f"{quote(index)} sets a parameter twice")
     return cls(**settings)
+
+
+def resolve_indices(indices: Any, bipartite: bool) -> tuple[list[str], list[Index]]:
+    """The labels, as they were typed, and the indices of a list, or of a text with commas between them."""
+    given = indices if isinstance(indices, list | tuple) else [indices]
+    found: dict[str, Index] = {}
+    for one in (part for item in given for part in (item.split(",") if isinstance(item, str) else [item])):
+        index = resolve_index(one, bipartite, ranking=False)
+        label = one.strip() if isinstance(one, str) else str(index)
+        if (
+            label in found
+            and found[label] is not index
+            and not isinstance(one, str)
+            and found[label] != index
+        ):
+            raise TplinkError(
+                f"two different indices are both called {quote(label)}; give each a name of its own"
+            )
+        found[label] = index
+    if not found:
+        raise TplinkError("the list of indices is empty")
+    return list(found), list(found.values())

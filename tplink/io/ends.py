@@ -9,19 +9,20 @@ from tplink.io.lines import Lines
 CHOOSE = "if it does have a link on each line, name its two columns (--columns, columns=)"
 
 
+def given_column(column: str | int, header: Row | None) -> int:
+    """From a title, or from a position that counts from 1."""
+    titles, text = [title.lower() for title in header or []], str(column).strip()
+    if text.lower() in titles:
+        return titles.index(text.lower())
+    if text.isdecimal() and 0 < int(text) < 2**31:
+        return int(text) - 1
+    raise unknown("column", text, [*(header or []), "a position from 1"])
+
+
 def given_columns(columns: Sequence[str | int], header: Row | None) -> list[int]:
-    """From titles, or from positions that count from 1."""
     if isinstance(columns, str) or len(columns) != 2 or columns[0] == columns[1]:
         raise TplinkError(f"columns must be two different titles or positions, not {quote(columns)}")
-    titles, places = [title.lower() for title in header or []], []
-    for column in map(str, columns):
-        if column.lower() in titles:
-            places.append(titles.index(column.lower()))
-        elif column.isdecimal() and 0 < int(column) < 2**31:
-            places.append(int(column) - 1)
-        else:
-            raise unknown("column", column, [*(header or []), "a position from 1"])
-    return places
+    return [given_column(column, header) for column in columns]
 
 
 def _counts_rows(rows: list[Row]) -> bool:

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tplink.errors import TplinkError, counted, quote
-from tplink.io.ends import given_columns, guessed_columns
+from tplink.io.ends import given_column, given_columns, guessed_columns
 from tplink.io.header import NUMBER, Row, find_header, has_column_names
 from tplink.io.lines import File, Lines, mask, read_lines
 from tplink.io.separators import SAMPLE_LINES, fields_of, find_separator, parse_separator, split
@@ -38,6 +38,7 @@ class Layout:
     encoding: str = "utf-8"
     bipartite: bool = False  # whether each column has names of its own
     columns: Sequence[str | int] | None = None
+    time: str | int | None = None
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Table:
     names: pd.DataFrame  # a row for each row of data; its columns are numbered, or named by the header
     notes: list[str]  # what was skipped or ignored
     doubts: list[str]  # guesses that the user should hear of
+    times: pd.Series | None = None
 
 
 def _starts_comment(lines: Lines) -> np.ndarray:
@@ -230,4 +232,7 @@ def read_table(file: File, width: int, layout: Layout, memory: Memory, known: Kn
     titles = [header[i] for i in wanted if i < len(header)] if header else []
     names = pd.concat([_frame(group) for group in groups], axis=1)
     names.columns = pd.Index(titles if len({*titles}) == width and layout.columns is None else range(width))
-    return Table(lines.label, names, notes, doubts)
+    if layout.time is None:
+        return Table(lines.label, names, notes, doubts)
+    times = _names(lines, rows, [given_column(layout.time, header)], len(header or []), True)[0]
+    return Table(lines.label, names, notes, doubts, times.to_pandas())

@@ -4,7 +4,7 @@ import gzip
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any
@@ -17,6 +17,7 @@ import pyarrow.csv
 from tplink.errors import TplinkError, quote
 
 SEPARATORS = {".tsv": "\t", ".txt": "\t", "": "\t", ".csv": ","}
+PICTURES = {".png": "png", ".svg": "svg", ".pdf": "pdf"}
 COMPRESSION_LEVEL = 4
 
 
@@ -52,9 +53,19 @@ def _separator(path: Path) -> str:
     return SEPARATORS[suffix]
 
 
-def check_output(path: Path, inputs: list[str]) -> None:
+def check_output(path: Path, inputs: Sequence[str]) -> None:
     """Refuse before the work what could not be written after it."""
     _separator(path)
+    _check_writable(path, inputs)
+
+
+def check_picture(path: Path, inputs: Sequence[str] = ()) -> None:
+    if path.suffix.lower() not in PICTURES:
+        raise TplinkError(f"cannot draw {quote(path.name)}; end the name in {', '.join(PICTURES)}")
+    _check_writable(path, inputs)
+
+
+def _check_writable(path: Path, inputs: Sequence[str]) -> None:
     if path.is_dir():
         raise TplinkError(f"cannot write {path}: it is a folder")
     if path.is_file() and any(os.path.exists(file) and path.samefile(file) for file in inputs):
@@ -67,7 +78,7 @@ def check_output(path: Path, inputs: list[str]) -> None:
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[IO[bytes]]:
+def replacing(path: Path) -> Iterator[IO[bytes]]:
     if path.exists() and not path.is_file():  # a pipe or a device
         with path.open("wb") as stream:
             yield stream
@@ -90,7 +101,7 @@ def write_file(frame: pd.DataFrame, path: Path) -> None:
     compressed = path.suffix.lower() == ".gz"
     try:
         with (
-            _replacing(path) as raw,
+            replacing(path) as raw,
             gzip.GzipFile("", "wb", COMPRESSION_LEVEL, raw, mtime=0)
             if compressed
             else nullcontext(raw) as stream,

@@ -1,6 +1,5 @@
 """`predict` and `recommend`: from the caller's request to a board, and from the board to a table."""
 
-from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -10,18 +9,13 @@ from torch import Tensor
 from tplink.errors import TplinkError, counted, quote, whole_number
 from tplink.graph import Graph, require_graph
 from tplink.indices import Index, resolve_index
-from tplink.indices.base import ALMOST_ZERO, Job
-from tplink.memory import Memory, claim, spare
+from tplink.memory import Memory, claim
 from tplink.progress import log
+from tplink.ranking.best import best_pairs
 from tplink.ranking.boards import BestOverall, BestPerNode, Board, first_of_each
-from tplink.ranking.fill import filled
-from tplink.ranking.search import Search
-from tplink.scoring import claim_for
 from tplink.topology import symmetric_csr
 from tplink_kernels.arrays import Csr
 
-RESULT_BYTES = 130  # a listed pair, from the board to the table
-MERGED_RESULT_BYTES = 280  # the same, where later rounds sort as many pairs again into the board
 KNOWN_BYTES = 150  # a link or an excluded pair, while both are merged into lists
 
 
@@ -48,24 +42,12 @@ def _allowed(graph: Graph, candidates: Any, targets: bool) -> Tensor:
 def _rank(
     graph: Graph, index: Index, board: Board, fill: bool, memory: Memory, turned: bool = False
 ) -> pd.DataFrame:
-    topology = graph.topology
-    workspace = claim_for(topology, [index], memory, 0, f"ranking by {index}")
-    listed = min(board.top * (1 if board.sources is None else len(board.rows)), topology.num_nodes**2)
-    room = partial(spare, topology.device, memory, workspace // 4 + MERGED_RESULT_BYTES * listed)
-    index.prepare(topology, Job(board.rows, None, room, board.sources is None))
-    scans = index.scans(topology, board.sources)
-    most = board.most_entries(torch.stack([scan.steps for scan in scans]).amax(0) + fill * topology.num_nodes)
-    each = RESULT_BYTES if all(scan.exact for scan in scans) and not fill else MERGED_RESULT_BYTES
-    workspace = claim_for(topology, [], memory, each * most, f"listing up to {counted(most, 'pair')}")
-    for scan in scans:
-        Search(scan, board, workspace, index).run()
-    best = filled(board, workspace) if fill else board.best
+    best = best_pairs(graph.topology, index, board, memory, fill)
     x, y = (best.y, best.x) if turned else (best.x, best.y)
-    scores = best.value.masked_fill(best.value.abs() < 2 * ALMOST_ZERO, 0) if index.lists_zero else best.value
     columns = {
         "source": graph.names_of(x, False),
         "target": graph.names_of(y, True),
-        "score": scores.cpu().numpy(),
+        "score": best.value.cpu().numpy(),
     }
     table = pd.DataFrame(columns, copy=False)
     table.attrs.update(index=str(index), short=board.short_lists(best))

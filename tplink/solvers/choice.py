@@ -21,6 +21,7 @@ STEP_SECONDS = 2e-4  # to launch a step, however small
 FEWEST_STEPS = 10
 REUSE = 2  # a dense inverse serves later calls too, so it may cost this much more
 LONG_SECONDS = 30
+CACHED_PAIRS = 2**17
 PAIRS_PER_NODE = 64  # more pairs than this need no more solves, so a sample of them is counted
 
 
@@ -79,8 +80,14 @@ class Inverses:
     ) -> Tensor:
         """ask(an inverse, places, places) for the pairs within a component, and 0 for the others."""
         values = torch.zeros(len(x), dtype=torch.float64, device=x.device)
-        for number, which, first, second in self.pieces.grouped(x, y):
-            values.index_copy_(0, which, ask(self[number], first, second))
+        only_looks_up = x.device.type == "cpu" and not any(
+            isinstance(one, Iterative) for one in self.made.values()
+        )
+        for part, *ends in zip(
+            *(whole.split(CACHED_PAIRS if only_looks_up else len(x) + 1) for whole in (values, x, y))
+        ):
+            for number, which, first, second in self.pieces.grouped(*ends):
+                part.index_copy_(0, which, ask(self[number], first, second))
         return values
 
     def choose(

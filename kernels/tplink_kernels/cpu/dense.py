@@ -7,7 +7,7 @@ from torch import Tensor
 from tplink_kernels.arrays import Array, Csr
 from tplink_kernels.cpu.lanes import LANES, add_lanes, new_lanes
 from tplink_kernels.cpu.lists import links, places
-from tplink_kernels.cpu.runtime import host, in_parallel, kernel, running_total, unsigned
+from tplink_kernels.cpu.runtime import host, in_equal_parts, in_parallel, kernel, running_total, unsigned
 
 ROW_STEPS = 6  # the work of starting and storing a row, in links
 
@@ -16,7 +16,8 @@ ROW_STEPS = 6  # the work of starting and storing a row, in links
 def _neighbour_sums(graph: Csr[Array], rows: Array, cells: Array, out: Array) -> None:
     total, width = new_lanes(), unsigned(out.shape[1])
     for i in places(0, len(rows)):
-        for first in range(unsigned(0), width, unsigned(LANES)):
+        for start in range(unsigned(0), width, unsigned(LANES)):
+            first = min(start, width - unsigned(LANES))  # the last lanes may overlap those before
             for lane in range(LANES):
                 total[lane] = 0
             for place in links(graph, rows[i]):
@@ -25,16 +26,22 @@ def _neighbour_sums(graph: Csr[Array], rows: Array, cells: Array, out: Array) ->
                 out[i, first + unsigned(lane)] = total[lane]
 
 
+def _on_cache_lines(rows: int, columns: int) -> Array:
+    """NumPy would start it anywhere, and the next product would fetch two lines for each row."""
+    room = np.empty(rows * columns + LANES)
+    return room[-room.ctypes.data // 8 % LANES :][: rows * columns].reshape(rows, columns)
+
+
 def neighbour_sums(graph: Csr[Tensor], rows: Tensor | None, dense: Tensor) -> Tensor:
     lists, width = host(graph), dense.shape[1]
-    terms = host(torch.nn.functional.pad(dense, (0, -width % LANES)) if width % LANES else dense)
+    terms = host(torch.nn.functional.pad(dense, (0, LANES - width)) if width < LANES else dense)
     if rows is None:
         nodes = np.arange(len(lists.starts))
         nodes, steps = nodes[:-1], lists.starts + ROW_STEPS * nodes
     else:
         nodes = host(rows)
         steps = running_total(lists.starts[nodes + 1] - lists.starts[nodes] + ROW_STEPS)
-    out = np.empty((len(nodes), terms.shape[1]))
+    out = _on_cache_lines(len(nodes), terms.shape[1])
     in_parallel(
         lambda first, last, _: _neighbour_sums(lists, nodes[first:last], terms.ravel(), out[first:last]),
         steps * (terms.shape[1] // LANES),
@@ -69,9 +76,5 @@ def _row_dots(dense: Array, x: Array, y: Array, out: Array) -> None:
 
 def row_dots(dense: Tensor, x: Tensor, y: Tensor, workspace: int) -> Tensor:
     rows, xs, ys, out = host(dense), host(x), host(y), np.empty(len(x))
-    in_parallel(
-        lambda first, last, _: _row_dots(rows, xs[first:last], ys[first:last], out[first:last]),
-        np.arange(len(x) + 1) * dense.shape[1],
-        tuple,
-    )
+    in_equal_parts(lambda part: _row_dots(rows, xs[part], ys[part], out[part]), len(x), dense.shape[1])
     return torch.from_numpy(out)

@@ -7,7 +7,12 @@ import torch
 from torch import Tensor
 
 from tplink_kernels.arrays import DIGITS, HALF, POWERS_OF_TEN, Array
-from tplink_kernels.cpu.runtime import host, kernel
+from tplink_kernels.cpu.runtime import host, in_equal_parts, kernel
+
+# By binary exponent: a logarithm would take three times as long as all the rest.
+_MAGNITUDES = np.floor((np.arange(1023 + 53) - 1023) * math.log10(2)).astype(np.int64)
+_DECIMALS, _NEXT_POWER = DIGITS - 1 - _MAGNITUDES, 10.0 ** (_MAGNITUDES + 1)
+ROUNDING_STEPS = 4
 
 
 @kernel
@@ -15,8 +20,9 @@ def round_score(value: float) -> float:
     size = abs(value)
     if not size > np.floor(size):  # whole, or not finite
         return value + 0.0  # no negative zero
-    decimals = min(max(DIGITS - 1 - math.floor(math.log10(size)), 0), len(POWERS_OF_TEN) - 1)
-    scale = POWERS_OF_TEN[decimals]
+    binary = np.float64(size).view(np.int64) >> 52
+    decimals = _DECIMALS[binary] - (size >= _NEXT_POWER[binary])
+    scale = POWERS_OF_TEN[min(max(decimals, 0), len(POWERS_OF_TEN) - 1)]
     return math.copysign(np.floor(size * scale + HALF) / scale, value)
 
 
@@ -27,8 +33,8 @@ def _round_all(values: Array, out: Array) -> None:
 
 
 def round_scores(values: Tensor) -> Tensor:
-    out = np.empty(len(values))
-    _round_all(host(values), out)
+    given, out = host(values), np.empty(len(values))
+    in_equal_parts(lambda part: _round_all(given[part], out[part]), len(out), ROUNDING_STEPS)
     return torch.from_numpy(out)
 
 

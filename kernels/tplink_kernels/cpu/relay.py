@@ -45,7 +45,7 @@ def host_relay(relay: Relay[Tensor]) -> Relay[Array]:
 @kernel
 def begin(graph: Csr[Array], relay: Relay[Array], x: int, state: Arrivals) -> None:
     """Make x the source, with no paths yet."""
-    k, first = degree(graph, x), graph.starts[x]
+    k = degree(graph, x)
     if state.tags[1] + 2 * k > LAST_TAG:
         for z in range(len(state.cells)):
             state.cells[z] = 0
@@ -54,6 +54,13 @@ def begin(graph: Csr[Array], relay: Relay[Array], x: int, state: Arrivals) -> No
     state.tags[1] += 2 * k
     if relay.kind == WEIGHTED:
         state.tags[2] = relay.group[x]
+    set_factors(graph, relay, x, state)
+
+
+@kernel
+def set_factors(graph: Csr[Array], relay: Relay[Array], x: int, state: Arrivals) -> None:
+    """The cells hold no values of a counted relay, so with its factors they serve any other too."""
+    k, first = degree(graph, x), graph.starts[x]
     for j in range(k):
         if relay.kind != COUNTED:
             state.factors[k - j] = 1.0

@@ -21,6 +21,7 @@ Scratch = TypeVar("Scratch")
 
 SERIAL_STEPS = 400_000  # less work than this is done before threads have started
 TASKS_PER_THREAD = 8
+RUN_ITEMS = 1024
 TASK_STEPS = 300_000_000  # a task cannot be interrupted, so keep it to a fraction of a second
 
 # Casts within kernels. Numba checks a signed index for being negative, and compiles a kernel anew for each
@@ -112,6 +113,11 @@ def in_parallel(
     if failures:
         raise failures[0]
     return [results[first] for first in sorted(results)]
+
+
+def in_equal_parts(task: Callable[[slice], object], items: int, steps_each: int) -> None:
+    runs = np.arange(items // RUN_ITEMS + 2) * RUN_ITEMS
+    in_parallel(lambda first, last, _: task(slice(runs[first], runs[last])), runs * steps_each, tuple)
 
 
 def running_total(steps: Array) -> Array:

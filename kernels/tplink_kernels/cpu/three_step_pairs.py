@@ -4,6 +4,9 @@ Pairs are grouped by x. A source with many pairs is expanded once; one with few 
 its pairs need. Both ways add the same terms in the same order, so the choice never shows in a result.
 """
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -11,7 +14,17 @@ from torch import Tensor
 from tplink_kernels.arrays import STORED, Array, Csr, Relay
 from tplink_kernels.cpu.grouping import Groups, group
 from tplink_kernels.cpu.lists import degree, links, places
-from tplink_kernels.cpu.relay import SEARCH_STEPS, Arrivals, begin, expand, finish, gather, host_relay, probe
+from tplink_kernels.cpu.relay import (
+    SEARCH_STEPS,
+    Arrivals,
+    begin,
+    expand,
+    finish,
+    gather,
+    host_relay,
+    probe,
+    set_factors,
+)
 from tplink_kernels.cpu.runtime import host, in_parallel, kernel, running_total, signed
 
 LIST_STEPS = 24  # fetching a list from memory, in steps of a scan
@@ -38,6 +51,7 @@ def _plan(
 def _three_step_pairs(
     graph: Csr[Array],
     relay: Relay[Array],
+    settings: tuple[Array, Array, Array],
     groups: Groups,
     probed: Array,
     first: int,
@@ -61,22 +75,30 @@ def _three_step_pairs(
         else:
             expand(graph, relay, x, state, None)
         finish(graph, relay, x, state, reached, signed(0))
-        for member in members:
-            out[groups.members[member, 1]] = gather(graph, relay, groups.members[member, 0], state)
+        for r in range(len(out)):
+            own = Relay(
+                relay.kind, relay.backtrack, settings[0][r], settings[1][r], settings[2][r], *relay[5:]
+            )
+            if r:
+                set_factors(graph, own, x, state)
+            for member in members:
+                out[r, groups.members[member, 1]] = gather(graph, own, groups.members[member, 0], state)
 
 
 def three_step_pairs(
-    graph: Csr[Tensor], x: Tensor, y: Tensor, wedges: Tensor, relay: Relay[Tensor], workspace: int
+    graph: Csr[Tensor], x: Tensor, y: Tensor, wedges: Tensor, relays: Sequence[Relay[Tensor]], workspace: int
 ) -> Tensor:
-    lists, tables, num_nodes = host(graph), host_relay(relay), len(wedges)
+    lists, every, num_nodes = host(graph), [host_relay(relay) for relay in relays], len(wedges)
+    tables = every[0]
+    settings: Any = tuple(np.stack(rows) if len(rows) > 1 else rows[0][None] for rows in [*zip(*every)][2:5])
     groups = group(host(x), host(y), num_nodes)
     steps, probed = np.empty_like(groups.heads), np.empty(len(groups.heads), np.bool_)
-    _plan(lists, host(wedges), groups, relay.kind != STORED, steps, probed)
-    out = np.empty(len(x))
+    _plan(lists, host(wedges), groups, tables.kind != STORED, steps, probed)
+    out = np.empty((len(relays), len(x)))
 
     in_parallel(
         lambda first, last, scratch: _three_step_pairs(
-            lists, tables, groups, probed, first, last, out, *scratch
+            lists, tables, settings, groups, probed, first, last, out, *scratch
         ),
         running_total(steps),
         lambda: (Arrivals.new(lists, tables), np.zeros(num_nodes, np.uint32), np.empty(num_nodes, np.uint32)),

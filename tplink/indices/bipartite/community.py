@@ -30,7 +30,7 @@ def _paths(graph: Topology) -> Relay[Tensor]:
 
 
 def _community_size(pairs: Pairs) -> Tensor:
-    return pairs.three_step_both_ways(_reached(pairs.graph))
+    return pairs.three_step_both_ways(_reached(pairs.graph))[0]
 
 
 def _path_count(pairs: Pairs) -> Tensor:
@@ -39,6 +39,7 @@ def _path_count(pairs: Pairs) -> Tensor:
 
 class Community(Index):
     kinds = (BIPARTITE,)
+    reach = 3
     bytes_per_link = LINK_TABLE_BYTES
 
 

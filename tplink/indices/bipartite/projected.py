@@ -20,6 +20,7 @@ class Projected(Index):
     """`side=target` compares targets instead: it sums S(y, v) over the other targets v of the source."""
 
     kinds = (BIPARTITE,)
+    reach = 3
     bytes_per_link = 32
     side: str = "source"
 

@@ -1,0 +1,75 @@
+"""Exact AUC against NetworKit on a small graph, and the whole `evaluate` command on a large one."""
+
+import logging
+import subprocess
+import sys
+
+import numpy as np
+
+from benchmarks.tools import Tplink
+from benchmarks.workload import make_workload, markdown, timed
+
+PREDICTORS = {"cn": "CommonNeighborsIndex", "ra": "ResourceAllocationIndex", "aa": "AdamicAdarIndex"}
+
+
+def networkit_auc(train, probe, num_nodes, threads):
+    import networkit
+    from networkit import linkprediction
+
+    networkit.setNumberOfThreads(threads)
+    graphs = [networkit.Graph(num_nodes), networkit.Graph(num_nodes)]
+    for graph, edges in zip(graphs, (train, np.concatenate([train, probe]))):
+        graph.addEdges(tuple(np.ascontiguousarray(edges.T, np.uint64)))
+    for name in PREDICTORS.values():
+        roc = linkprediction.ROCMetric(graphs[1])
+        roc.getCurve(getattr(linkprediction, name)(graphs[0]).runAll(), 10_000)
+        yield roc.getAreaUnderCurve()
+
+
+def against_networkit(work, threads):
+    """NetworKit orders ties by node, so its area differs a little; ours is checked by scikit-learn."""
+    from sklearn.metrics import roc_auc_score
+
+    tool, probe = Tplink(work, threads), work.pairs
+    evaluate = lambda: (
+        tool.tp.evaluate(tool.graph, list(PREDICTORS), test=probe, metrics="auc", exact=True).auc
+    )  # noqa: E731
+    kind = np.zeros((work.num_nodes,) * 2, np.int8)
+    kind[tuple(probe.T)], kind[tuple(work.edges.T)] = 1, -1
+    pairs = np.argwhere(np.triu(kind >= 0, 1))
+    expected = [roc_auc_score(kind[tuple(pairs.T)], tool.score(index, pairs)) for index in PREDICTORS]
+    np.testing.assert_allclose(evaluate(), expected, rtol=1e-9)
+    tool.forget()
+    ours, (areas, theirs) = (
+        timed(evaluate)[1],
+        timed(lambda: [*networkit_auc(work.edges, probe, work.num_nodes, threads)]),
+    )
+    np.testing.assert_allclose(areas, expected, atol=0.05)
+    row = ["exact AUC of `cn,ra,aa`", f"{ours:.3f}", f"{theirs:.1f}", f"{theirs / ours:.0f}"]
+    return markdown(["job", "tplink s", "NetworKit s", "ratio"], [row])
+
+
+def whole_command(source, work, threads):
+    tool, options = Tplink(work, threads), "-i cn,ra,lp,pic --repeats 1"
+    tool.score("pic", work.pairs[:10])
+    tool.forget()
+    pic = timed(lambda: tool.score("pic", work.pairs))[1]
+    peak = "from tplink.cli.main import main; main(); print(open('/proc/self/status').read())"
+    command = [sys.executable, "-c", peak, "evaluate", source, *options.split(), "-q", f"--threads={threads}"]
+    output, seconds = timed(
+        lambda: subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    )
+    error = max(float(line.split("\t")[3]) for line in output.splitlines()[1:5])
+    assert error < 0.001
+    megabytes = int(output.partition("VmHWM:")[2].split()[0]) // 1024
+    row = [f"`evaluate {options}`", f"{seconds:.1f}", megabytes, f"{error:.4f}", f"{seconds / pic:.0f}"]
+    return markdown(["command", "s", "peak MB", "largest `auc_se`", "time / PIC of a million pairs"], [row])
+
+
+def run(source, num_pairs, threads):
+    logging.disable(logging.WARNING)
+    work = make_workload(source, num_pairs)
+    if work.num_nodes > 6000:
+        return f"{work}\n\n{whole_command(source, work, threads)}"
+    work = make_workload(source, round(len(work.edges) / 9) - 1)  # only held-out links
+    return f"{work}\n\n{against_networkit(work, threads)}"

@@ -1,0 +1,1 @@
+"""How well indices find links that were held out."""

@@ -1,0 +1,116 @@
+"""The standing of a trial's probe links: against all negatives, a sample of them, or just the best."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tplink.evaluation.negatives import all_negatives, drawn_negatives
+from tplink.evaluation.splits import Trial
+from tplink.indices import Index
+from tplink.memory import Memory
+from tplink.ranking.best import best_pairs
+from tplink.ranking.boards import BestOverall, BestPerNode
+from tplink.scoring import PAIR_BYTES, prepare, score_batches, score_ids
+from tplink.standing import Standing, Tally, standing_in_lists
+from tplink_kernels.arrays import Entries
+from tplink_kernels.ragged import degrees
+
+SAMPLING_ERROR, FIRST_SAMPLE = 0.001, 20_000
+BATCH_PAIRS = {"cpu": 2**19}  # stays in the cache
+GROWTH, LONGEST_LIST = 8, 2_000_000
+
+
+def against_all(trial: Trial, indices: Sequence[Index], memory: Memory) -> list[Tally]:
+    """Pairs out of an index's reach are counted as zeros, unseen."""
+    graph = trial.train
+    tallies: dict[int, Tally] = {}
+    for reach in sorted({index.reach for index in indices}):
+        numbers = [number for number, index in enumerate(indices) if index.reach == reach]
+        some = [indices[number] for number in numbers]
+        workspace = prepare(graph, some, graph.side(False), None, memory, 64 * len(trial.x) * len(some))
+        scores = score_batches(graph, trial.x, trial.y, some, workspace)
+        tallies.update(zip(numbers, map(Tally, scores.T)))
+        size = min(workspace // (2 * PAIR_BYTES + 16 * len(some)), BATCH_PAIRS.get(graph.device.type, 2**62))
+        for x, y in all_negatives(trial, reach, max(size, 1), workspace):
+            for number, negatives in zip(numbers, score_batches(graph, x, y, some, workspace).T):
+                tallies[number].add(negatives)
+    for tally in tallies.values():
+        tally.add_zeros_up_to(trial.negatives)
+    return [tallies[number] for number in range(len(indices))]
+
+
+def sampling_error(tally: Tally) -> float:
+    return tally.auc_spread() / math.sqrt(tally.count)
+
+
+def against_sample(
+    trial: Trial, indices: Sequence[Index], matched: bool, random: np.random.Generator, memory: Memory
+) -> tuple[list[Tally], Tensor]:
+    """Draws until each AUC is sure enough. Also gives the scores of the links and of as many negatives."""
+    links, size = len(trial.x), FIRST_SAMPLE
+    x, y = drawn_negatives(trial, matched, max(size, links * matched), random)
+    first = score_ids(trial.train, torch.cat([trial.x, x]), torch.cat([trial.y, y]), indices, memory).T
+    unsure = [(index, Tally(scores[:links])) for index, scores in zip(indices, first)]
+    tallies, scores = [tally for _, tally in unsure], first[:, links:]
+    while True:
+        for (_, tally), negatives in zip(unsure, scores):
+            tally.add(negatives)
+        if not (unsure := [pair for pair in unsure if sampling_error(pair[1]) >= 0.99 * SAMPLING_ERROR]):
+            return tallies, first[:, : 2 * links]
+        x, y = drawn_negatives(trial, matched, size := 2 * size, random)
+        scores = score_ids(trial.train, x, y, [index for index, _ in unsure], memory).T
+
+
+def against_best(trial: Trial, index: Index, positives: Tensor, top: int, memory: Memory) -> Standing:
+    """Exact for the links with fewer than `top` negatives above them; the others get at least that many."""
+    graph, size = trial.train, 2 * top
+    while size <= max(LONGEST_LIST, 2 * top):
+        best = best_pairs(graph, index, BestOverall(graph, trial.known, graph.is_target, size), memory).value
+        tally = Tally(positives)
+        tally.add(best)
+        if len(best) < size:
+            tally.add_zeros_up_to(trial.negatives)
+        elif (best[-1] < 0 and not index.lists_zero) or (
+            best[-1] == best[top - 1] and (positives == best[-1]).any()
+        ):
+            size *= GROWTH  # unlisted zeros may be above the end, or the list ends within a tie that matters
+            continue
+        return replace(tally.standing(), negatives=trial.negatives)
+    return against_all(trial, [index], memory)[0].standing()
+
+
+def for_each_node(trial: Trial, index: Index, positives: Tensor, top: int, memory: Memory) -> Standing:
+    """As `against_best`, within the list of each node (or bipartite source) that has a probe link."""
+    graph, ends = trial.train, trial.x
+    if not graph.bipartite:
+        ends, positives = torch.cat([trial.x, trial.y]), positives.repeat(2)
+    sources, size, found = ends.unique(), 2 * top, []
+    while len(sources):
+        best = best_pairs(
+            graph, index, BestPerNode(graph, trial.known, graph.is_target, size, sources), memory
+        )
+        is_full = best.x.bincount(minlength=graph.num_nodes) == size
+        last = torch.zeros_like(graph.degree).scatter_reduce_(
+            0, best.x, best.value, "amin", include_self=False
+        )
+        unsure = torch.zeros_like(is_full).index_fill_(0, ends[positives == last[ends]], True) & is_full
+        unsure &= best.x[best.value > last[best.x]].bincount(minlength=graph.num_nodes) < top
+        unsure |= is_full & (last < 0) & (not index.lists_zero)
+        found.append((best.take(~unsure[best.x]), sources[~is_full[sources]]))
+        sources, size = sources[unsure[sources]], size * GROWTH
+    listed = Entries.join([entries for entries, _ in found])
+    standing = standing_in_lists(ends, positives, listed.x, listed.value)
+    is_short = torch.zeros_like(graph.is_target).index_fill_(
+        0, torch.cat([short for _, short in found]), True
+    )
+    candidates = len(graph.side(True)) - (not graph.bipartite) - degrees(trial.known, ends)
+    zeros = (candidates - listed.x.bincount(minlength=graph.num_nodes)[ends]) * is_short[ends]
+    return replace(
+        standing,
+        above=standing.above + zeros * (positives < 0),
+        tied=standing.tied + zeros * (positives == 0),
+    )

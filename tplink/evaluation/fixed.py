@@ -1,0 +1,77 @@
+"""A split that the user brings, taken as it is."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tplink import ops
+from tplink.errors import TplinkError, counted
+from tplink.evaluation.splits import Trial
+from tplink.graph import Graph
+from tplink.progress import log
+from tplink.topology import Topology
+
+
+def _flat(negatives: Any) -> tuple[Any, int | None]:
+    """Negatives for each link as plain pairs, and how many rows they were in."""
+    if isinstance(negatives, list | tuple) and np.ndim(negatives[:1]) == 3:
+        if len({len(row) for row in negatives}) > 1:
+            raise TplinkError("negatives: each test link must have the same number of its own")
+        return [pair for row in negatives for pair in row], len(negatives)
+    if getattr(negatives, "ndim", 0) != 3:
+        return negatives, None
+    if isinstance(negatives, Tensor) and len(negatives) == 2:
+        return negatives.flatten(1), negatives.shape[1]
+    if negatives.shape[2] != 2:
+        raise TplinkError(
+            f"negatives for each link must have the shape [P, K, 2], not {list(negatives.shape)}"
+        )
+    pairs = negatives.reshape(-1, 2)
+    return pairs.T if isinstance(pairs, Tensor) else pairs, len(negatives)
+
+
+def _with_links(graph: Graph, pairs: Any) -> Graph:
+    old, ends = graph.topology, graph.pair_ids(pairs, "valid")
+    a, b = (torch.cat([links, old.name_rank[end]]) for links, end in zip(old.named_links, ends))
+    return graph.with_topology(Topology.from_links(a[a != b], b[a != b], old.num_nodes, old.num_sources))
+
+
+def fixed_trial(
+    train: Graph, test: Any, negatives: Any, valid: Any
+) -> tuple[Trial, tuple[Tensor, Tensor] | None, dict[str, Any]]:
+    """The trial, the ids of any given negatives, and the facts for the protocol."""
+    negatives, rows = _flat(negatives)
+    given = {"test": test, "negatives": negatives, "valid": valid}
+    graph = train.with_nodes_of({what: pairs for what, pairs in given.items() if pairs is not None})
+    if valid is not None:
+        graph = _with_links(graph, valid)
+        log.info(
+            "the training graph includes %s", counted(graph.num_edges - train.num_edges, "validation link")
+        )
+    x, y = graph.distinct_pair_ids(test, "test")
+    if not len(x):
+        raise TplinkError("test is empty")
+    if recurring := int(ops.linked(graph.topology.csr, x, y).sum()):
+        log.warning(
+            "%s of the %s are in the training graph too, which flatters an index",
+            f"{recurring:,}",
+            counted(len(x), "test link"),
+        )
+    trial, ends = Trial.of(graph.topology, x, y), None
+    if negatives is not None:
+        a, b = graph.distinct_pair_ids(negatives, "negatives")
+        if not len(a) or rows not in (None, len(x)):
+            raise TplinkError(
+                f"negatives has {counted(rows or 0, 'row')}, but test has {counted(len(x), 'link')}"
+            )
+        if links := int(ops.linked(trial.known, a, b).sum()):
+            log.warning("%s of the %s are training or test links", f"{links:,}", counted(len(a), "negative"))
+        ends = (a.view(rows, -1), b.view(rows, -1)) if rows else (a, b)
+    facts = {
+        "validation_in_training": valid is not None,
+        "validation_links": graph.num_edges - train.num_edges,
+        "test_links_in_training": recurring,
+    }
+    return trial, ends, facts

@@ -1,0 +1,173 @@
+"""The metrics that were asked for, of some indices on one trial."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tplink.errors import TplinkError, quote, unknown, whole_number
+from tplink.evaluation import counting
+from tplink.evaluation.negatives import distinct_negatives, pairs_in_reach
+from tplink.evaluation.splits import Trial
+from tplink.indices import Index
+from tplink.memory import Memory
+from tplink.scoring import score_ids
+from tplink.standing import Standing, Tally, own_standing, standing_of
+
+METRICS = ["auc", "precision", "prediction_power", "average_precision", "mrr"]
+METRICS_AT_K = ["precision", "hits", "recall", "ndcg"]
+AFFORDABLE_PAIRS = 10_000_000  # to score for one exact AUC: about a second on two cores
+ROC_POINTS = np.concatenate([[0], np.geomspace(1e-3, 0.02, 5)[:-1], np.linspace(0.02, 1, 50)])
+PRECISION_POINTS = 20
+
+
+class Metric(NamedTuple):
+    name: str
+    k: int | None
+
+    @classmethod
+    def parse(cls, text: str) -> "Metric":
+        match = re.fullmatch(r"(\w+)(?:@(\d+))?", str(text).strip().lower())
+        if not match or match[1] not in (METRICS_AT_K if match[2] else METRICS):
+            raise unknown("metric", str(text), [*METRICS, *(f"{name}@K" for name in METRICS_AT_K)])
+        return cls(match[1], whole_number(f"K in {quote(text)}", int(match[2])) if match[2] else None)
+
+    def __str__(self) -> str:
+        return f"{self.name}@{self.k}" if self.k else self.name
+
+
+@dataclass(frozen=True)
+class Request:
+    metrics: Sequence[Metric]
+    top: int | None  # L; None for the number of probe links
+    negatives: str | int | tuple[Tensor, Tensor]  # how to draw them, how many, or their ids, [N] or [P, K]
+    exact: bool | None
+    memory: Memory
+
+    def names(self, *wanted: str) -> list[Metric]:
+        return [metric for metric in self.metrics if metric.name in wanted]
+
+
+@dataclass
+class Standings:
+    """Of one index. Each serves some metrics."""
+
+    positives: Tensor
+    overall: Standing  # auc
+    ranks: Standing  # average precision
+    own: Standing  # mrr and hits
+    best: Standing | None  # precision
+    sampling_error: float | None = None
+
+
+@dataclass
+class Measured:
+    values: dict[str, float]
+    sampling_error: float | None  # of AUC; None where nothing was sampled
+    curves: dict[str, list[float]] = field(default_factory=dict)
+
+
+def _counts_all(trial: Trial, index: Index, request: Request) -> bool:
+    if request.names("average_precision", "mrr"):
+        if request.exact is False:
+            raise TplinkError(
+                "mrr and average_precision cannot be sampled; give a number of negatives instead"
+            )
+        return True
+    if request.exact is None:
+        return (
+            bool(request.names("auc"))
+            and pairs_in_reach(trial.train, index.reach).sum().item() <= AFFORDABLE_PAIRS
+        )
+    return request.exact
+
+
+def _given(
+    trial: Trial, indices: Sequence[Index], x: Tensor, y: Tensor, drawn: bool, memory: Memory
+) -> list[Standings]:
+    found = []
+    ends = torch.cat([trial.x, x.flatten()]), torch.cat([trial.y, y.flatten()])
+    for scores in score_ids(trial.train, *ends, indices, memory).T:
+        positives, negatives = scores[: len(trial.x)], scores[len(trial.x) :]
+        tally = Tally(positives)
+        tally.add(negatives)
+        pooled = tally.standing()
+        own = pooled if x.ndim == 1 else own_standing(positives, negatives.view_as(x))
+        error = counting.sampling_error(tally) * (1 - len(x) / trial.negatives) ** 0.5 if drawn else None
+        found.append(Standings(positives, pooled, pooled, own, None if drawn else pooled, error))
+    return found
+
+
+def _standings(trial: Trial, indices: Sequence[Index], request: Request, seed: list[int]) -> list[Standings]:
+    negatives, memory, random = request.negatives, request.memory, np.random.default_rng(seed)
+    if isinstance(negatives, tuple):
+        return _given(trial, indices, *negatives, False, memory)
+    if not trial.negatives:
+        raise TplinkError("there are no negatives: every pair of nodes is a link")
+    if isinstance(negatives, int):
+        return _given(trial, indices, *distinct_negatives(trial, negatives, random), True, memory)
+    matched, found = negatives == "degree", {}
+    counted = [i for i, index in enumerate(indices) if not matched and _counts_all(trial, index, request)]
+    for i, tally in zip(counted, counting.against_all(trial, [indices[i] for i in counted], memory)):
+        whole = tally.standing()
+        found[i] = Standings(tally.levels[tally.level], whole, whole, whole, whole)
+    if sampled := [i for i in range(len(indices)) if i not in found]:
+        tallies, first = counting.against_sample(
+            trial, [indices[i] for i in sampled], matched, random, memory
+        )
+        for i, tally, scores in zip(sampled, tallies, first):
+            positives = scores[: len(trial.x)]
+            balanced = standing_of(positives, scores[len(trial.x) :])
+            found[i] = Standings(
+                positives, tally.standing(), balanced, balanced, None, counting.sampling_error(tally)
+            )
+    return [found[i] for i in range(len(indices))]
+
+
+def _curves(overall: Standing, best: Standing | None, top: int) -> dict[str, list[float]]:
+    false, true = (np.concatenate([[0], rates.cpu().numpy(), [1]]) for rates in overall.roc())
+    curves: dict[str, Any] = {"fpr": ROC_POINTS, "tpr": np.interp(ROC_POINTS, false, true)}
+    if best:
+        lengths = np.unique(np.linspace(0, top, PRECISION_POINTS + 1).round().clip(min=1))
+        curves.update(top=lengths, precision=[best.precision(int(length)) for length in lengths])
+    return {name: list(map(float, values)) for name, values in curves.items()}
+
+
+def _measured(trial: Trial, index: Index, found: Standings, request: Request) -> Measured:
+    top, hits_all = request.top or len(trial.x), request.negatives == "uniform"
+    at_top = request.names("precision", "prediction_power", *["hits"] * hits_all)
+    best, lists = found.best, None
+    if at_top and not best:
+        deepest = max(metric.k or top for metric in at_top)
+        best = counting.against_best(trial, index, found.positives, deepest, request.memory)
+    if by_node := request.names("recall", "ndcg"):
+        deepest = max(metric.k or top for metric in by_node)
+        lists = counting.for_each_node(trial, index, found.positives, deepest, request.memory)
+    sources: dict[str, Any] = {
+        "auc": found.overall,
+        "average_precision": found.ranks,
+        "mrr": found.own,
+        "hits": best if hits_all else found.own,
+        "precision": best,
+        "lift": best,
+        "recall": lists,
+        "ndcg": lists,
+    }
+    values = {}
+    for metric in request.metrics:
+        name = (
+            "lift" if metric.name == "prediction_power" else metric.name
+        )  # its logarithm is taken of the mean
+        depth = [metric.k or top] if name in (*METRICS_AT_K, "lift") else []
+        values[str(metric)] = getattr(sources[name], name)(*depth)
+    shown = max((metric.k or top for metric in request.names("precision")), default=0)
+    return Measured(values, found.sampling_error, _curves(found.overall, best if shown else None, shown))
+
+
+def measure(trial: Trial, indices: Sequence[Index], request: Request, seed: list[int]) -> list[Measured]:
+    found = _standings(trial, indices, request, seed)
+    return [_measured(trial, index, standings, request) for index, standings in zip(indices, found)]

@@ -1,0 +1,114 @@
+"""Pairs that are a link in neither part of a trial: drawn at random, or all of them in batches."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tplink import ops
+from tplink.errors import TplinkError
+from tplink.evaluation.splits import Trial
+from tplink.indices.paths import LocalPath
+from tplink.progress import with_progress
+from tplink.ranking.boards import BestOverall, first_of_each
+from tplink.scans import RelayScan, WeightScan
+from tplink.topology import Topology
+from tplink_kernels.ragged import links_of, slices
+
+MOST_DRAWS, FRUITLESS_DRAWS = 2**22, 2**20
+LISTED_SHARE = 0.25  # where negatives are rarer than this among all pairs, or as many are wanted, list them
+
+
+def _any_node(trial: Trial, targets: bool, count: int, random: np.random.Generator) -> Tensor:
+    side = trial.train.side(targets)
+    return side[torch.from_numpy(random.integers(0, len(side), count)).to(side.device)]
+
+
+def _like_a_probe_end(trial: Trial, targets: bool, count: int, random: np.random.Generator) -> Tensor:
+    """A node of the same side and training degree as an end of a probe link."""
+    graph = trial.train
+    ends = (trial.y if targets else trial.x) if graph.bipartite else torch.cat([trial.x, trial.y])
+    side = graph.side(targets).sort().values
+    shares = torch.from_numpy(random.random((2, count))).to(graph.device)
+    first, last = (
+        torch.searchsorted(-graph.degree[side], -graph.degree[ends], right=right)[
+            (shares[0] * len(ends)).long()
+        ]
+        for right in (False, True)
+    )
+    return side[first + (shares[1] * (last - first)).long()]
+
+
+def _rejecting(trial: Trial, end: Callable[[bool, int], Tensor], count: int) -> tuple[Tensor, Tensor]:
+    found, have, drawn = [], 0, 0
+    while have < count:
+        size = min(int(1.1 * (count - have) * (drawn + 1) / (have + 1)) + 16, MOST_DRAWS)
+        x, y = end(False, size), end(True, size)
+        found.append(torch.stack([x, y])[:, (x != y) & ~ops.linked(trial.known, x, y)])
+        have, drawn = have + found[-1].shape[1], drawn + size
+        if drawn > FRUITLESS_DRAWS and not have:
+            raise TplinkError("no negatives match the degrees of the probe links: all such pairs are links")
+    x, y = torch.cat(found, dim=1)[:, :count]
+    return x, y
+
+
+def _from_list(trial: Trial, count: int, random: np.random.Generator, repeats: bool) -> tuple[Tensor, Tensor]:
+    x, y = (torch.cat(ends) for ends in zip(*all_negatives(trial, 0, MOST_DRAWS)))
+    chosen = torch.from_numpy(random.choice(len(x), count, repeats)).to(x.device)
+    return x[chosen], y[chosen]
+
+
+def _listing_pays(trial: Trial, count: int) -> bool:
+    return trial.negatives * LISTED_SHARE < max(count, LISTED_SHARE**2 * len(trial.known.neighbours))
+
+
+def drawn_negatives(
+    trial: Trial, matched: bool, count: int, random: np.random.Generator
+) -> tuple[Tensor, Tensor]:
+    """Independent draws, uniform or matched for degree."""
+    if not matched and _listing_pays(trial, 0):
+        return _from_list(trial, count, random, repeats=True)
+    end = _like_a_probe_end if matched else _any_node
+    return _rejecting(trial, lambda targets, size: end(trial, targets, size, random), count)
+
+
+def distinct_negatives(trial: Trial, count: int, random: np.random.Generator) -> tuple[Tensor, Tensor]:
+    if count > trial.negatives:
+        raise TplinkError(f"cannot draw {count:,} negatives: only {trial.negatives:,} pairs are not links")
+    if _listing_pays(trial, count):
+        return _from_list(trial, count, random, repeats=False)
+    x = y = trial.x[:0]
+    while len(x) < count:
+        x, y = (torch.cat(ends) for ends in zip((x, y), drawn_negatives(trial, False, count, random)))
+        first = first_of_each(x.minimum(y) * trial.train.num_nodes + x.maximum(y)).sort().values
+        x, y = x[first], y[first]
+    return x[:count], y[:count]
+
+
+def pairs_in_reach(graph: Topology, reach: int) -> Tensor:
+    """A bound for each row of `all_negatives`, [n]."""
+    nodes = torch.arange(graph.num_nodes, device=graph.device)
+    columns = len(graph.side(True)) * ~graph.is_target if graph.bipartite else nodes
+    return {2: graph.wedges, 3: graph.wedges + graph.walks}.get(reach, columns).minimum(columns)
+
+
+def all_negatives(trial: Trial, reach: int, size: int, workspace: int = 0) -> Iterator[tuple[Tensor, Tensor]]:
+    """Each once, about `size` at a time. With a reach of 2 or 3, only those so many steps apart at most."""
+    graph, sizes = trial.train, pairs_in_reach(trial.train, reach)
+    rows, nodes = sizes.nonzero().squeeze(1), torch.arange(graph.num_nodes, device=graph.device)
+    batches = with_progress([rows[batch] for batch in slices(sizes[rows], size)], "counting")
+    if reach in (2, 3):
+        ones, wanted = (
+            torch.ones_like(graph.degree),
+            BestOverall(graph, trial.known, graph.is_target, 1).wanted(0),
+        )
+        scan = WeightScan(graph, ones) if reach == 2 else RelayScan(graph, LocalPath(1).relay(graph))
+        yield from (scan.rows(batch, wanted._replace(raw=True), workspace)[:2] for batch in batches)
+        return
+    for batch in batches:
+        is_open = graph.is_target.repeat(len(batch), 1) if graph.bipartite else nodes < batch[:, None]
+        row, place = links_of(trial.known, batch)
+        is_open.view(-1).index_fill_(0, row * len(nodes) + trial.known.neighbours[place], False)
+        row, y = is_open.nonzero().unbind(1)
+        yield batch.index_select(0, row), y.contiguous()

@@ -1,0 +1,91 @@
+"""A graph's statistics, as in Table 1 of the PIC paper."""
+
+import math
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from tplink import ops
+from tplink.errors import whole_number
+from tplink.graph import Graph, require_graph
+from tplink.indices.energy import clustering_of
+from tplink.indices.relays import LINK_TABLE_BYTES
+from tplink.memory import Memory, claim
+from tplink.progress import log, with_progress
+from tplink.topology import Topology
+from tplink_kernels.ragged import places_in_lists, slices, unroll
+
+EXACT_PAIRS, EXACT_STEPS = 2e7, 5e9  # the most that an exact mean distance may take
+SOURCES, TARGETS = 1000, 20
+PAIR_BYTES = 120
+
+
+def _mean_distance(graph: Topology, seed: int, workspace: int) -> tuple[float, float | None]:
+    """Over the pairs that have a path, and its standard error if sampled."""
+    component, nodes = graph.components.sort(stable=True)
+    place, size = places_in_lists(component), component.bincount()[component]
+    first = torch.arange(len(nodes), device=graph.device) - place
+    if not (pairs := int(place.sum())):
+        return math.nan, None
+    if pairs <= EXACT_PAIRS and (graph.degree[nodes] * size).sum() <= EXACT_STEPS:
+        total = 0.0
+        for batch in with_progress([*slices(place, workspace // PAIR_BYTES)], "measuring distances"):
+            row, other = unroll(place[batch])
+            total += float(
+                ops.distances(graph, nodes[batch][row], nodes[first[batch][row] + other], workspace).sum()
+            )
+        return total / pairs, None
+    shares = torch.from_numpy(np.random.default_rng(seed).random((SOURCES, TARGETS + 1))).to(graph.device)
+    ends = (size - 1).cumsum(0)
+    x = torch.searchsorted(ends, (shares[:, :1] * ends[-1]).long(), right=True)
+    y = first[x] + (place[x] + 1 + (shares[:, 1:] * (size[x] - 1)).long()) % size[x]
+    means = (
+        ops.distances(graph, nodes[x.expand_as(y).flatten()], nodes[y.flatten()], workspace)
+        .view_as(y)
+        .mean(1)
+    )
+    return float(means.mean()), float(means.std()) / math.sqrt(SOURCES)
+
+
+def _assortativity(graph: Topology) -> Tensor:
+    k = graph.degree
+    excess = k - k.square().sum() / k.sum()
+    return (excess * graph.sum_over_neighbours(excess)).sum() / (k * excess.square()).sum()
+
+
+def stats(graph: Graph, *, seed: int = 0, memory: Memory = None) -> pd.DataFrame:
+    """One row: sizes, mean degree and distance, clustering, assortativity, and heterogeneity ⟨k²⟩/⟨k⟩².
+
+    The mean distance is over the pairs that have a path. On a large graph it is sampled, and marked so.
+
+    >>> stats(Graph([(0, 1), (1, 2), (2, 0), (2, 3)])).transitivity.item()
+    0.6
+    """
+    require_graph(graph)
+    topology, k = graph.topology, graph.topology.degree
+    workspace = claim(
+        graph.device, memory, LINK_TABLE_BYTES * graph.num_edges + 200 * len(k), "measuring the graph"
+    )
+    distance, error = _mean_distance(topology, whole_number("seed", seed, 0), workspace)
+    if error is not None:
+        log.info(
+            "the mean distance is from %s random pairs, with the standard error in mean_distance_se",
+            f"{SOURCES * TARGETS:,}",
+        )
+    row = {
+        "nodes": len(k),
+        **(dict(zip(["sources", "targets"], graph.num_nodes)) if graph.bipartite else {}),
+        "links": graph.num_edges,
+        "components": len(topology.components.unique()),
+        "mean_degree": float(k.mean()),
+        "mean_distance": distance,
+        "mean_distance_se": error or 0.0,
+        "mean_distance_sampled": error is not None,
+        "clustering": float(clustering_of(topology).mean()),
+        "transitivity": float((2 * ops.triangles(topology).sum() / (k * (k - 1)).sum()).nan_to_num(0)),
+        "assortativity": float(_assortativity(topology)),
+        "heterogeneity": float(k.square().mean() / k.mean().square()),
+    }
+    return pd.DataFrame([row])

@@ -1,0 +1,98 @@
+"""An evaluation for each value of a parameter, or of the probe share."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+from typing import Any
+
+import pandas as pd
+
+from tplink.errors import TplinkError, quote
+from tplink.evaluation.api import evaluate, usual_indices
+from tplink.graph import Graph, require_graph
+from tplink.indices import Index, resolve_indices
+from tplink.indices.registry import parse_setting
+from tplink.progress import notes_once
+
+MOST_VALUES = 1000
+FORMS = "such as beta=0:2:0.1 (from, to, step) or beta=0.4,0.9"
+
+
+def _steps(text: str) -> list[str]:
+    """In decimal, so that 0.1 three times is 0.3."""
+    try:
+        first, last, step = map(Decimal, text.split(":"))
+        count = int((last - first) // step) + 1 if (last - first) / step >= 0 else 0
+    except (ArithmeticError, ValueError):
+        raise TplinkError(f"cannot sweep over {quote(text)}; write a range {FORMS}") from None
+    return [str(first + step * i) for i in range(min(count, MOST_VALUES + 1))]
+
+
+def _parse(over: str | Mapping[str, Iterable[Any]]) -> tuple[str, list[str]]:
+    if (
+        isinstance(over, Mapping)
+        and len(over) == 1
+        and isinstance(given := next(iter(over.values())), Iterable)
+    ):
+        name, values = next(iter(over)), [str(value) for value in given]
+    elif isinstance(over, str) and "=" in over:
+        name, _, text = over.partition("=")
+        values = _steps(text) if ":" in text else text.split(",")
+    else:
+        raise TplinkError(f"over must be one parameter and its values, {FORMS}; not {quote(over)}")
+    if not 0 < len(values) <= MOST_VALUES:
+        raise TplinkError(
+            f"a sweep takes 1 to {MOST_VALUES:,} values, but {quote(over)} has {'more' if values else 'none'}"
+        )
+    return name.strip(), list(dict.fromkeys(values))
+
+
+def _share(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise TplinkError(f"probe must be a share between 0 and 1, not {quote(text)}") from None
+
+
+def sweep(
+    graph: Graph,
+    indices: str | Index | Sequence[str | Index] | None = None,
+    over: str | Mapping[str, Iterable[Any]] = "beta=0:2:0.1",
+    **options: Any,
+) -> pd.DataFrame:
+    """`evaluate`, with a row for each index and value. All values meet the same splits and negatives.
+
+    `over` is "beta=0:2:0.1", "side=source,target", "probe=0.1:0.6:0.1", or a dict such as {"beta": [0, 1]}.
+
+    >>> sweep(Graph([(i, (i + 1) % 20) for i in range(20)]), "pic", "beta=0:1:0.5").beta.tolist()
+    [0.0, 0.5, 1.0]
+    """
+    require_graph(graph)
+    name, texts = _parse(over)
+    if indices is None and name == "probe":
+        indices = usual_indices(graph.topology)
+    labels, chosen = resolve_indices(indices, graph.bipartite)
+    if name == "probe":
+        if options.get("folds") is not None or options.get("test") is not None:
+            raise TplinkError("a sweep of probe makes its own splits, so it cannot go with folds or test")
+        shares = list(map(_share, texts))
+        with notes_once():
+            tables = [evaluate(graph, chosen, **{**options, "probe": share}) for share in shares]
+        rows = [table.assign(index=labels, probe=share) for table, share in zip(tables, shares)]
+        table, protocol = pd.concat(rows).sort_index(kind="stable"), {**tables[0].attrs, "probe": shares}
+    else:
+        settings: list[tuple[str, Any, Any]] = [
+            (label, index, parse_setting(type(index), f"{name}={text}")[1])
+            for label, index in zip(labels, chosen)
+            for text in texts
+        ]
+        variants = [dataclasses.replace(index, **{name: value}) for _, index, value in settings]
+        found = evaluate(graph, variants, **options)
+        table, protocol = found.set_index("index").loc[list(map(str, variants))].reset_index(), found.attrs
+        table = table.assign(
+            index=[label for label, *_ in settings], **{name: [value for *_, value in settings]}
+        )
+    table = table[["index", name, *(title for title in table if title not in ("index", name))]]
+    table = table.reset_index(drop=True)
+    table.attrs = {key: value for key, value in protocol.items() if key != "curves"} | {"over": name}
+    return table

@@ -1,0 +1,142 @@
+"""Where each positive stands among the negatives. Every metric is a formula of these counts."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from tplink_kernels.ragged import offsets
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Float64 [P], within each positive's list."""
+
+    above: Tensor  # the negatives that score more
+    tied: Tensor  # and the same
+    positives_above: Tensor
+    positives_tied: Tensor  # itself included
+    negatives: int = 0  # in all; not needed for several lists
+    lists: Tensor | None = None  # each positive's, if there are several
+
+    def auc(self) -> float:
+        return 1 - float((self.above + self.tied / 2).mean()) / self.negatives
+
+    def average_precision(self) -> float:
+        found = self.positives_above + self.positives_tied
+        return float((found / (found + self.above + self.tied)).mean())
+
+    def _rank(self) -> Tensor:
+        return 1 + self.above + self.tied / 2
+
+    def mrr(self) -> float:
+        return float(self._rank().reciprocal().mean())
+
+    def hits(self, k: int) -> float:
+        return float(
+            (self.above + self.tied < k if self.lists is None else self._rank() <= k).double().mean()
+        )
+
+    def _span(self) -> tuple[Tensor, Tensor]:
+        """The candidates before each positive's tie, and in it."""
+        return self.above + self.positives_above, self.tied + self.positives_tied
+
+    def _chance_within(self, top: int) -> Tensor:
+        before, size = self._span()
+        return ((top - before) / size).clamp(0, 1)
+
+    def precision(self, top: int) -> float:
+        top = min(top, len(self.above) + self.negatives)
+        return float(self._chance_within(top).sum()) / top
+
+    def lift(self, top: int) -> float:
+        return self.precision(top) * (len(self.above) + self.negatives) / len(self.above)
+
+    def _mean_over_lists(self, gains: Tensor, most: Tensor) -> float:
+        assert self.lists is not None
+        _, number, sizes = self.lists.unique(return_inverse=True, return_counts=True)
+        return float((gains / most[sizes.clamp(max=len(most) - 1)][number]).sum()) / len(sizes)
+
+    def recall(self, k: int) -> float:
+        return self._mean_over_lists(self._chance_within(k), offsets(torch.ones_like(self.above)))
+
+    def ndcg(self, k: int) -> float:
+        before, size = self._span()
+        k = min(k, int((before + size).max()))
+        gained = offsets(1 / torch.arange(2, k + 2, device=before.device).double().log2())
+        first, last = (gained[place.clamp(max=k).long()] for place in (before, before + size))
+        return self._mean_over_lists((last - first) / size, gained)
+
+    def roc(self) -> tuple[Tensor, Tensor]:
+        """The corners of the curve: (false, true) positive rates."""
+        order = self.positives_above.argsort()
+        first = (self.positives_above[order] == torch.arange(len(order), device=order.device)).nonzero()[:, 0]
+        false, true = (
+            torch.stack([before[order[first]], (before + tied)[order[first]]], dim=1).flatten()
+            for before, tied in [(self.above, self.tied), (self.positives_above, self.positives_tied)]
+        )
+        return false / self.negatives, true / len(order)
+
+
+class Tally:
+    """Counts a stream of negatives against one list of positives, in memory for the positives alone."""
+
+    def __init__(self, positives: Tensor) -> None:
+        self.levels, self.level, self.sizes = positives.unique(return_inverse=True, return_counts=True)
+        self.bins = self.sizes.new_zeros(2 * len(self.levels) + 1)  # below level 0, at it, below level 1, ...
+
+    def _bin(self, values: Tensor) -> Tensor:
+        place = torch.searchsorted(self.levels, values.contiguous())
+        return 2 * place + (self.levels.index_select(0, place.clamp(max=len(self.levels) - 1)) == values)
+
+    def add(self, negatives: Tensor) -> None:
+        self.bins += self._bin(negatives).bincount(minlength=len(self.bins))
+
+    def add_zeros_up_to(self, total: int) -> None:
+        self.bins[self._bin(self.levels.new_zeros(1))] += total - self.count
+
+    @property
+    def count(self) -> int:
+        return int(self.bins.sum())
+
+    def standing(self) -> Standing:
+        above, positives_above = (
+            self.count - self.bins.cumsum(0)[1::2],
+            len(self.level) - self.sizes.cumsum(0),
+        )
+        by_level = above, self.bins[1::2], positives_above, self.sizes
+        above, tied, positives_above, sizes = (counts[self.level].double() for counts in by_level)
+        return Standing(above, tied, positives_above, sizes, self.count)
+
+    def auc_spread(self) -> float:
+        """The standard deviation over the negatives of the share of positives that each loses to."""
+        below = offsets(self.sizes).double().repeat_interleave(2) / len(self.level)
+        share, weight = (below[:-1] + below[1:]) / 2, self.bins.double() / self.count
+        return float((weight * (share - (weight * share).sum()).square()).sum().sqrt())
+
+
+def standing_of(positives: Tensor, negatives: Tensor) -> Standing:
+    tally = Tally(positives)
+    tally.add(negatives)
+    return tally.standing()
+
+
+def own_standing(positives: Tensor, negatives: Tensor) -> Standing:
+    """Each positive in a list with its row of negatives [P, K]."""
+    above, tied = (
+        (compare(negatives, positives[:, None])).sum(1).double() for compare in (torch.gt, torch.eq)
+    )
+    lists = torch.arange(len(above), device=above.device)
+    return Standing(above, tied, torch.zeros_like(above), torch.ones_like(above), lists=lists)
+
+
+def standing_in_lists(lists: Tensor, positives: Tensor, other_lists: Tensor, negatives: Tensor) -> Standing:
+    levels, level = torch.cat([positives, negatives]).unique(return_inverse=True)
+    keys = torch.cat([lists, other_lists]) * len(levels) + level
+    own, counts = keys[: len(lists)], []
+    for rivals in (keys[len(lists) :].sort().values, own.sort().values):
+        first, last, end = (
+            torch.searchsorted(rivals, key) for key in (own, own + 1, (lists + 1) * len(levels))
+        )
+        counts += [(end - last).double(), (last - first).double()]
+    return Standing(counts[0], counts[1], counts[2], counts[3], lists=lists)
