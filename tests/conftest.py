@@ -6,6 +6,8 @@ import pytest
 import torch
 from hypothesis import settings
 
+import tplink as tp
+
 HAS_GPU = torch.cuda.is_available()
 if not HAS_GPU:
     os.environ["TRITON_INTERPRET"] = "1"  # read when Triton is imported
@@ -56,3 +58,12 @@ def workspace(monkeypatch):
         monkeypatch.setattr("tplink.memory.GPU_WORKSPACE", size)
 
     return set_to
+
+
+@pytest.fixture
+def load(tmp_path):
+    def write_and_load(content, name="graph.txt", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tp.load(tmp_path / name, device="cpu", **options)
+
+    return write_and_load

@@ -120,7 +120,7 @@ def test_an_output_keeps_its_mode_and_link(run):
         ("predict graph.tsv --threads 0", "--threads must be"),
         ("predict graph.tsv --device cuda:99", "cannot use device"),
         ("predict graph.tsv --memory lots", "'lots'"),
-        ("predict graph.tsv --memory 1M --device cpu", "needs at least"),
+        ("predict graph.tsv --memory 1M --device cpu", "needs about"),
         ("score graph.tsv stranger", "unknown node: 99"),
         ("score graph.tsv loop", "node 1 with itself"),
         ("score - -", "only one file"),
@@ -137,7 +137,7 @@ def test_mistakes_leave_the_output_alone(run, command, message):
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("out.docx", "'.docx'"), ("nope/out.tsv", "missing"), (".", "folder")]
+    ("name", "message"), [("out.docx", "'out.docx'"), ("nope/out.tsv", "missing"), (".", "folder")]
 )
 def test_a_bad_output_is_refused_before_the_work(run, name, message):
     assert message in run(f"predict missing.tsv -o {name}")[2]
@@ -223,8 +223,8 @@ def test_a_bipartite_graph(run):
 
 def test_forgetting_bipartite(run):
     assert "looks two-sided: its columns are 'user' and 'item'" in run("predict ratings", ratings=RATINGS)[2]
-    assert "pass --bipartite" in run("predict konect", konect="% bip unweighted\n1 1\n")[2]
-    assert "1 source, 1 target" in run("predict konect --bipartite")[2]
+    out = run("predict konect -i cra", konect="% bip unweighted\n1 1\n2 1\n2 2\n")[1]
+    assert out == "source\ttarget\tscore\n1\t2\t1\n"
 
 
 def test_a_pairs_file_may_head_its_sides_the_other_way(run):
@@ -270,7 +270,8 @@ def test_evaluate_sweep_and_stats(run):
 
 def test_evaluate_by_time_and_on_a_fixed_split(run):
     out = run(
-        "evaluate log -i cn --time year --metrics auc", log="from,to,year\n0,1,1\n1,2,1\n2,3,1\n0,2,2\n"
+        "evaluate log -i cn --split time --probe 0.25 --metrics auc",
+        log="from,to,year\n0,1,1\n1,2,1\n2,3,1\n0,2,2\n",
     )[1]
     assert out.splitlines()[1].startswith("cn\t0.75\t")
     files = {"test": "0 3\n", "others": "0 4\n1 4\n"}

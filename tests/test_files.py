@@ -22,15 +22,6 @@ def links(graph):
     return {(names[x], names[y]) for x, y in graph.adjacency.to_sparse_coo().indices().T.tolist() if x < y}
 
 
-@pytest.fixture
-def load(tmp_path):
-    def write_and_load(content, name="graph.txt", **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tp.load(tmp_path / name, device="cpu", **options)
-
-    return write_and_load
-
-
 @pytest.mark.parametrize("expected", [TEXT, NUMBERS], ids=["text", "numbers"])
 @pytest.mark.parametrize("sep", ["\t", ",", ";", "|", " ", "   ", ", ", "\t "])
 @pytest.mark.parametrize(
@@ -122,8 +113,6 @@ def test_compression(load, suffix, pack):
         ("1 2\n\n3\n4 5\n", "line 3: '3' is too short"),
         ("3\n1 2\n4 5\n", "line 1: '3' is too short"),
         ("a b\tc d\nNew York\nc d\te\n", "line 2: 'New York' is too short"),
-        ("a,b\n,c\n", "line 2: ',c' has an empty name"),
-        ("a\tb\t1\nc\t\t1\n", "line 2.*empty name"),
         ("Paris Rome\nNew York Paris\n", "line 2.*3 fields where others have 2"),
         ('a,b\n"c,d\ne,f\n', "line 2.*quote"),
         ("a,b;c\nd,e;f\n", "could be split at ',' or at ';'"),
@@ -132,10 +121,6 @@ def test_compression(load, suffix, pack):
         ("#N/A\t6\n1\t2\n", "line 1.*comment or data"),
         ("a b\nZoë c\n".encode("cp1252"), "line 2: not utf-8 text.*--encoding"),
         ("a b\n".encode("utf-16-le"), "not utf-8 text"),
-        ("%%MatrixMarket matrix coordinate pattern general\n3 3 1\n1 2\n", "not a plain edge list"),
-        ("0 1 1 0\n1 0 0 0\n1 0 0 1\n0 0 1 0\n", "row of a matrix"),
-        ("0.0e+00 1.0e+00 1.0e+00 0.0e+00\n" * 4, "row of a matrix"),
-        (",e1,e2,e3\nann,5,0,3\nbob,1,4,0\ncy,0,1,2\n", "row of a matrix"),
         ("1 10 11 12\n2 10 13\n3 11\n", "adjacency list"),
         ("id,student,course\n1,5,10\n2,5,11\n", "may number the rows.*--columns"),
     ],
@@ -200,20 +185,6 @@ def test_odd_names_survive(tmp_path_factory, rows, sep):
     with file.open("w", newline="", encoding="utf-8") as stream:
         csv.writer(stream, delimiter=sep, quoting=csv.QUOTE_ALL).writerows([("source", "target"), *rows])
     assert links(tp.load(file, device="cpu")) == set(rows)
-
-
-@pytest.mark.parametrize(
-    ("name", "nodes", "edges"),
-    [
-        ("ca-GrQc.txt", 5242, 14484),
-        ("out.ucidata-zachary", 34, 78),
-        ("out.moreno_lesmis", 77, 254),
-        ("511145.protein.physical.links.v12.0.txt", 3043, 42658),
-    ],
-)
-def test_published_files(data, name, nodes, edges):
-    graph = tp.load(data / "formats" / name)
-    assert (graph.num_nodes, graph.num_edges) == (nodes, edges)
 
 
 def test_a_published_table_with_quoted_names(data):

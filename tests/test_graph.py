@@ -1,6 +1,5 @@
 """Graphs from Python objects, and their names."""
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -103,7 +102,6 @@ def test_moving_a_graph(backend):
         (["ab", "cd"], {}, "row 0 is 'ab'"),
         ([{"source": 0, "target": 9}], {}, "one pair in each row"),
         ([([0], [1])], {}, "is no node name"),
-        (nx.grid_2d_graph(2, 3), {}, "cannot be a Graph; pass its pairs"),
         (pd.DataFrame([list("abc")] * 3, columns=["drug", "target", "source"]), {}, "pick two columns"),
         ("ppi.tsv", {}, "tp.load reads files"),
         ([], {}, "empty"),
@@ -113,7 +111,7 @@ def test_moving_a_graph(backend):
         ([(0, 1.5)], {}, "float 1.5 is no node name"),
         (np.array([[0, 2.0**60]]), {}, "is no node name"),
         ([(0, 5)], {"num_nodes": 3}, "nodes 0 to 2.*unknown node: 5"),
-        ([(0, 1)], {"num_nodes": 10**12}, "at most 2,147,483,646 nodes"),
+        ([(0, 1)], {"num_nodes": 10**12}, "at most 2,147,483,646"),
         ([(0, 1)], {"device": "tpu"}, "unknown device 'tpu'"),
         ([(0, 1)], {"device": "cuda:99"}, "cannot use device 'cuda:99'"),
     ],
@@ -156,3 +154,15 @@ def test_the_generator_is_seeded_and_scale_free():
     degree = first.adjacency.crow_indices().diff()
     for k in (6, 12, 24):  # Barabási-Albert: a share m(m + 1) / (k(k + 1)) has degree k or more
         assert (degree >= k).double().mean().item() == pytest.approx(12 / (k * (k + 1)), rel=0.15)
+
+
+@pytest.mark.parametrize("bipartite", [False, True])
+def test_both_ways_to_build_the_lists_agree(monkeypatch, bipartite):
+    edges = np.random.default_rng(0).zipf(1.5, (3000, 2)) % 200
+    sizes = (210, 205) if bipartite else 210
+    sorted_, _ = (
+        tp.Graph(edges, sizes, bipartite=bipartite),
+        monkeypatch.setattr("tplink.topology.SORTED_LINKS", 0),
+    )
+    a, b = sorted_.topology, tp.Graph(edges, sizes, bipartite=bipartite).topology
+    assert all(map(torch.equal, [*a.csr, a.name_rank], [*b.csr, b.name_rank]))

@@ -3,7 +3,6 @@
 import math
 import sys
 from itertools import permutations
-from unittest import mock
 
 import numpy as np
 import pytest
@@ -52,9 +51,9 @@ def test_scikit_learn_agrees(seed):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_ogb_agrees(seed):
-    with mock.patch.dict(sys.modules, outdated=None):  # it would ask the network for its latest version
-        evaluator = pytest.importorskip("ogb.linkproppred").Evaluator("ogbl-citation2")
+def test_ogb_agrees(seed, monkeypatch):
+    monkeypatch.setitem(sys.modules, "outdated", None)  # it would ask the network for its latest version
+    evaluator = pytest.importorskip("ogb.linkproppred").Evaluator("ogbl-citation2")
     positives, shared, own = map(torch.from_numpy, tied_scores(seed, 50, 80, (50, 20)))
     expected = evaluator.eval({"y_pred_pos": positives, "y_pred_neg": own})
     assert metrics.mrr(positives, own) == pytest.approx(expected["mrr_list"].mean().item())

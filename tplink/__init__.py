@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from tplink.graph import Graph
     from tplink.indices import Index, Pairs, register
     from tplink.io.load import load
+    from tplink.io.write import save
     from tplink.patterns import pattern_weights
     from tplink.plots import plot
     from tplink.ranking import predict, recommend
@@ -35,6 +36,7 @@ __all__ = [
     "predict",
     "recommend",
     "register",
+    "save",
     "score",
     "split",
     "stats",
@@ -57,6 +59,7 @@ _HOMES = {
     "predict": "ranking",
     "recommend": "ranking",
     "register": "indices",
+    "save": "io.write",
     "score": "scoring",
 }
 

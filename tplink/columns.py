@@ -32,8 +32,12 @@ def _whole_numbers(values: Tensor, what: str) -> Tensor:
 def as_column(values: Any, what: str) -> Column:
     if isinstance(values, Tensor):
         return _whole_numbers(values, what)
-    if isinstance(values, np.ndarray) and values.dtype.kind == "i":
-        return torch.from_numpy(values.astype(np.int64))
+    if (
+        isinstance(values, np.ndarray | pd.Series)
+        and isinstance(values.dtype, np.dtype)
+        and values.dtype.kind == "i"
+    ):
+        return torch.from_numpy(np.array(values, np.int64))
     if isinstance(values, list) and not all(isinstance(name, Hashable) for name in values[:1]):
         raise TplinkError(f"{what}: {quote(values[0])} is no node name")
     names = pd.Index(values, tupleize_cols=False)
@@ -56,7 +60,7 @@ def as_column(values: Any, what: str) -> Column:
 def _listed(values: Any, what: str) -> list[Any]:
     if hasattr(values, "adjacency") or hasattr(values, "tocoo"):  # iterating would give nodes or rows
         raise TplinkError(
-            f"{what} cannot be a {type(values).__name__}; pass its pairs, such as list(graph.edges)"
+            f"{what} cannot be a {type(values).__name__}; pass its pairs, such as tp.Graph(it).to_pandas()"
         )
     if isinstance(values, str | bytes | os.PathLike | Mapping) or not isinstance(values, Iterable):
         hint = "; tp.load reads files" if what == "edges" and isinstance(values, str | os.PathLike) else ""

@@ -1,8 +1,6 @@
 """The Graph that users hold: names on the outside, a Topology within."""
 
 import copy
-import warnings
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,18 +8,27 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from tplink.columns import Column, node_column, pair_columns, pair_frame, time_ranks
+from tplink.columns import Column, as_column, node_column, pair_columns, pair_frame, time_ranks
 from tplink.devices import resolve_device
 from tplink.errors import TplinkError, counted, quote, whole_number
+from tplink.exports import Exports
+from tplink.foreign import Coded, coded
 from tplink.memory import Memory, claim
 from tplink.names import Names
 from tplink.progress import log
 from tplink.sides import why_two_sided
-from tplink.topology import Topology, symmetric_csr
+from tplink.topology import Topology
+
+Encoded = tuple[list[Names], list[Tensor]]  # each side's names, and both ends as places among them
 
 MOST_NODES = 2**31 - 2
-BUILD_BYTES_PER_ROW = 150
+BUILD_BYTES_PER_ROW = 100
 BUILD_BYTES_PER_NODE = 80
+
+
+def require_room_for(nodes: int, who_says: str) -> None:
+    if nodes > MOST_NODES:
+        raise TplinkError(f"{who_says} {nodes:,} nodes, but a graph holds at most {MOST_NODES:,}")
 
 
 def _counts(num_nodes: Any, bipartite: bool) -> list[int]:
@@ -29,10 +36,47 @@ def _counts(num_nodes: Any, bipartite: bool) -> list[int]:
         raise TplinkError(
             f"num_nodes of a bipartite graph is a pair (sources, targets), not {quote(num_nodes)}"
         )
-    counts = [whole_number("num_nodes", count) for count in (num_nodes if bipartite else [num_nodes])]
-    if sum(counts) > MOST_NODES:
-        raise TplinkError(f"num_nodes is {sum(counts):,}, but a graph holds at most {MOST_NODES:,} nodes")
-    return counts
+    return [whole_number("num_nodes", count) for count in (num_nodes if bipartite else [num_nodes])]
+
+
+def _claim(rows: int, counts: list[int], place: torch.device, memory: Memory) -> None:
+    require_room_for(sum(counts), "that makes")
+    claim(
+        place, memory, BUILD_BYTES_PER_ROW * rows + BUILD_BYTES_PER_NODE * sum(counts), "building the graph"
+    )
+
+
+def _of_pairs(edges: Any, counts: list[int], bipartite: bool, place: torch.device, memory: Memory) -> Encoded:
+    columns = pair_columns(edges, "edges")
+    if not counts and not len(columns[0]):
+        raise TplinkError("edges is empty; give num_nodes for a graph without links")
+    _claim(len(columns[0]), counts, place, memory)
+    if not counts:
+        encoded = [
+            Names.encode(some, place) for some in ([columns[:1], columns[1:]] if bipartite else [columns])
+        ]
+        return [side for side, _ in encoded], [end for _, places in encoded for end in places]
+    names = [Names(pd.RangeIndex(count), place) for count in counts]
+    return names, [
+        side.places(column, f"edges, with nodes 0 to {len(side.index) - 1} by num_nodes")
+        for side, column in zip([names[0], names[-1]], columns)
+    ]
+
+
+def _of_coded(links: Coded, counts: list[int], place: torch.device, memory: Memory) -> Encoded:
+    sizes = [len(side) for side in links.names]
+    if counts not in ([], sizes) or not all(sizes):
+        raise TplinkError(
+            f"edges has {' and '.join(map(str, sizes))} nodes, "
+            + (f"but num_nodes is {counts}" if counts else "too few")
+        )
+    _claim(len(links.x), sizes, place, memory)
+    sides = [Names.encode([as_column(side, "nodes")], place) for side in links.names]
+    ends = []
+    for (_, (places,)), end in zip([sides[0], sides[-1]], (links.x, links.y)):
+        numbers = Names(pd.RangeIndex(len(places)), place).places(as_column(end, "edges"), "edges")
+        ends.append(places.index_select(0, numbers))
+    return [names for names, _ in sides], ends
 
 
 def _topology(x: Tensor, y: Tensor, names: tuple[Names, Names], bipartite: bool) -> Topology:
@@ -40,11 +84,12 @@ def _topology(x: Tensor, y: Tensor, names: tuple[Names, Names], bipartite: bool)
     return Topology.from_links(x, y, sources + targets * bipartite, sources if bipartite else None)
 
 
-class Graph:
+class Graph(Exports):
     """A simple undirected graph. Loops are dropped; repeated and reversed pairs are one link.
 
     `edges` is a [2, E] tensor, or an array, DataFrame or list with one pair in each row. The nodes are the
     names that occur in it or, with `num_nodes`, 0 to num_nodes - 1. A Graph never changes.
+    It may also be a sparse matrix, or a graph of NetworkX, igraph or PyTorch Geometric.
     `times`, a number or date for each row, allows a split by time.
 
     In a bipartite graph each pair is (source, target), and the two sides have separate names. Then
@@ -66,41 +111,26 @@ class Graph:
         device: str | torch.device = "auto",
         memory: Memory = None,
     ) -> None:
-        place, columns = resolve_device(device), pair_columns(edges, "edges")
-        counts, rows = [] if num_nodes is None else _counts(num_nodes, bipartite), len(columns[0])
-        if not counts and not rows:
-            raise TplinkError("edges is empty; give num_nodes for a graph without links")
-        claim(
-            place,
-            memory,
-            BUILD_BYTES_PER_ROW * rows + BUILD_BYTES_PER_NODE * sum(counts),
-            "building the graph",
+        place, links = resolve_device(device), coded(edges, bipartite)
+        bipartite = bipartite if links is None else len(links.names) == 2
+        counts = [] if num_nodes is None else _counts(num_nodes, bipartite)
+        names, (x, y) = (
+            _of_pairs(edges, counts, bipartite, place, memory)
+            if links is None
+            else _of_coded(links, counts, place, memory)
         )
-        if counts:
-            names = [Names(pd.RangeIndex(count), place) for count in counts]
-            ends = [
-                side.places(column, f"edges, with nodes 0 to {len(side.index) - 1} by num_nodes")
-                for side, column in zip([names[0], names[-1]], columns)
-            ]
-        else:
-            encoded = [
-                Names.encode(some, place) for some in ([columns[:1], columns[1:]] if bipartite else [columns])
-            ]
-            names, ends = [side for side, _ in encoded], [end for _, places in encoded for end in places]
-        self.names = (
-            names[0],
-            names[-1],
-        )  # of the sources and of the targets; one and the same unless bipartite
+        self.names = names[0], names[-1]  # of the sources and the targets; the same unless bipartite
         self._titles = (
             [str(title) for title in pair_frame(edges)] if isinstance(edges, pd.DataFrame) else None
         )
-        (x, y), first_side = ends, len(names[0].index)
-        if not bipartite and (reason := why_two_sided(self._titles, names[0].index, x, y)):
+        if not (bipartite or links) and (reason := why_two_sided(self._titles, names[0].index, x, y)):
             log.warning("this table looks two-sided: %s. If so, pass --bipartite (bipartite=True)", reason)
-        y = y + first_side * bipartite
+        rows = len(x)
+        y = y + len(names[0].index) if bipartite else y
         is_link = x != y
-        if loops := len(x) - int(is_link.sum()):
-            log.warning("dropped %s (a node linked to itself)", counted(loops, "loop"))
+        self.loops = rows - int(is_link.count_nonzero())  # that were dropped
+        if self.loops:
+            log.warning("dropped %s (a node linked to itself)", counted(self.loops, "loop"))
             x, y = x[is_link], y[is_link]
         self.topology = _topology(x, y, self.names, bipartite)
         self.times: np.ndarray | None = None  # of each of the topology's named links, as a rank
@@ -130,20 +160,6 @@ class Graph:
     def nodes(self) -> Any:
         """The sorted names as a pandas Index, or a pair of them."""
         return tuple(side.index for side in self.names) if self.bipartite else self.names[0].index
-
-    @cached_property
-    def adjacency(self) -> Tensor:
-        """The 0/1 matrix as a sparse CSR tensor, in the order of `nodes`."""
-        x, y = (self.topology.name_rank[end] for end in self.topology.links())
-        starts, neighbours = symmetric_csr(x[x < y], y[x < y], self.topology.num_nodes)
-        shape = [len(side.index) for side in self.names]
-        starts = starts[: shape[0] + 1]
-        columns = neighbours[: int(starts[-1])].long() - self._first_rank(True)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
-            return torch.sparse_csr_tensor(
-                starts, columns, torch.ones(len(columns), device=self.device), shape
-            )
 
     def to(self, device: str | torch.device) -> "Graph":
         place = resolve_device(device)

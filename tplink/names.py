@@ -44,14 +44,20 @@ class Names:
         if len(numbers := [column.to(device) for column in columns if isinstance(column, Tensor)]) == len(
             columns
         ):
-            both = torch.cat(numbers)
-            low, high = map(int, both.aminmax())
-            if high - low < TABLE_SLOTS * len(both):
-                occurs = torch.zeros(high - low + 1, dtype=torch.bool, device=device)
-                names = occurs.index_fill_(0, both - low, True).nonzero().squeeze(1) + low
-                places = (occurs.cumsum(0) - 1).index_select(0, both - low)
-            else:
-                names, places = both.unique(return_inverse=True)
+            low, high = map(
+                int, torch.stack([end for column in numbers for end in column.aminmax()]).aminmax()
+            )
+            if high - low < TABLE_SLOTS * sum(lengths) // 4:
+                slots = [column - low if low else column for column in numbers]
+                occurs = torch.stack([column.bincount(minlength=high - low + 1) > 0 for column in slots]).any(
+                    0
+                )
+                names, place = occurs.nonzero().squeeze(1) + low, occurs.cumsum(0) - 1
+                is_range = len(names) == len(occurs)
+                return cls(as_index(names), device), [
+                    c if is_range else place.index_select(0, c) for c in slots
+                ]
+            names, places = torch.cat(numbers).unique(return_inverse=True)
             return cls(as_index(names), device), places.split(lengths)
         first, *rest = map(as_index, columns)
         if any(
@@ -115,6 +121,8 @@ class Names:
             raise TplinkError(
                 f"{what}: {counted(len(strangers), 'unknown node')}: {shown}{more}."
                 f" The graph's nodes have names such as {quote(self.index[:1].tolist()[0])}"
+                + "; --unknown isolated (unknown='isolated') scores others as isolated"
+                * what.startswith("pairs")
             )
         return places
 

@@ -116,5 +116,5 @@ def plot(table: pd.DataFrame, file: str | os.PathLike[str] | None = None) -> Fig
     with drawing(file) as figure:
         (_sweep if "over" in table.attrs else _comparison)(figure, table)
         spread = "; mean ± standard deviation" * (table.attrs["repeats"] > 1)
-        figure.suptitle(describe(table.attrs) + spread, fontsize=10)
+        figure.suptitle(describe(table.attrs) + spread, fontsize=10, wrap=True)
     return figure

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
@@ -43,6 +44,15 @@ def with_progress(batches: Sequence[Batch], title: str) -> Iterator[Batch]:
 
 
 @contextmanager
+def _filtering(passes: Callable[[logging.LogRecord], bool]) -> Iterator[None]:
+    log.filters.insert(0, passes)  # the innermost first
+    try:
+        yield
+    finally:
+        log.removeFilter(passes)
+
+
+@contextmanager
 def notes_once() -> Iterator[None]:
     """For a job that repeats a step: of notes with the same wording and subject, only the first is shown."""
     seen = set()
@@ -53,8 +63,19 @@ def notes_once() -> Iterator[None]:
         seen.add(key)
         return fresh
 
-    log.addFilter(is_new)
-    try:
+    with _filtering(is_new):
         yield
-    finally:
-        log.removeFilter(is_new)
+
+
+@contextmanager
+def held_notes() -> Iterator[list[str]]:
+    """Keeps this thread's notes from the log, for the caller to say with its own."""
+    notes, thread = list[str](), threading.get_ident()
+
+    def hold(record: logging.LogRecord) -> bool:
+        if threading.get_ident() == thread:
+            notes.append(record.getMessage())
+        return threading.get_ident() != thread
+
+    with _filtering(hold):
+        yield notes

@@ -1,6 +1,6 @@
 """Scores of given pairs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -8,13 +8,15 @@ import torch
 from torch import Tensor
 
 from tplink import ops
-from tplink.errors import TplinkError, counted
+from tplink.errors import TplinkError, counted, quote
 from tplink.graph import Graph, require_graph
 from tplink.indices import Index, Pairs, resolve_index
 from tplink.indices.base import TOGETHER, Job
 from tplink.memory import Memory, claim, spare
 from tplink.progress import with_progress
 from tplink.topology import Topology
+
+Scorer = Callable[[Topology, Tensor, Tensor, Sequence[Index]], Tensor]
 
 PAIR_BYTES = 160  # a pair in a batch, with all that is computed for it
 THREAD_BYTES_PER_NODE = 48  # the scratch rows of one CPU thread
@@ -70,16 +72,20 @@ def score_ids(graph: Topology, x: Tensor, y: Tensor, indices: Sequence[Index], m
     )
 
 
-def scored_by(
-    scorer: Callable[[Tensor, Tensor, Sequence[Index]], Tensor], graph: Graph, pairs: Any, index: Any
-) -> Tensor:
-    """scorer(x, y, indices) for the caller's names, with no second axis for a single index."""
+def scored_by(scorer: Scorer, graph: Graph, pairs: Any, index: Any, unknown: str) -> Tensor:
+    """scorer(graph, x, y, indices) for the caller's names, with no second axis for a single index."""
     require_graph(graph)
     several = isinstance(index, list | tuple)
     indices = [resolve_index(one, graph.bipartite, ranking=False) for one in (index if several else [index])]
     if not indices:
         raise TplinkError("the list of indices is empty")
-    scores = scorer(*graph.distinct_pair_ids(pairs, "pairs"), indices)
+    if unknown not in ("error", "isolated"):
+        raise TplinkError(f"unknown must be 'error' or 'isolated', not {quote(unknown)}")
+    if unknown == "isolated":
+        graph = graph.with_nodes_of(
+            {"pairs": (pairs := list(pairs) if isinstance(pairs, Iterator) else pairs)}
+        )
+    scores = scorer(graph.topology, *graph.distinct_pair_ids(pairs, "pairs"), indices)
     return scores if several else scores[:, 0]
 
 
@@ -88,16 +94,16 @@ def score(
     pairs: Any,
     index: str | Index | Sequence[str | Index] | None = None,
     *,
+    unknown: str = "error",
     memory: Memory = None,
 ) -> Tensor:
     """Score pairs of nodes: float64 [P] on the graph's device, or [P, I] for a list of indices.
 
     `pairs` is a [2, P] tensor, or an array, DataFrame or list with one pair of names in each row.
-    The default index is `pic`, or `plp` on a bipartite graph.
+    The default index is `pic`, or `plp` on a bipartite graph. With `unknown="isolated"`, a name that the
+    graph lacks is a node with no links, not an error.
 
     >>> score(Graph([(0, 1), (1, 2), (2, 3)]), [(0, 2), (0, 3)], "ra").tolist()
     [0.5, 0.0]
     """
-    return scored_by(
-        lambda x, y, indices: score_ids(graph.topology, x, y, indices, memory), graph, pairs, index
-    )
+    return scored_by(partial(score_ids, memory=memory), graph, pairs, index, unknown)

@@ -13,18 +13,30 @@ import torch
 from torch import Tensor
 
 from tplink_kernels.arrays import Csr
-from tplink_kernels.ragged import offsets
+from tplink_kernels.ragged import offsets, sorted_distinct
 
 Builder = TypeVar("Builder", bound=Callable[..., Any])
 
+SORTED_LINKS = 100_000  # more are worth a kernel of their own on the CPU
 REMEMBERED = 4  # results kept for each graph and function, so that a sweep of a parameter does not pile up
+
+
+def pack(x: Tensor, y: Tensor, out: Tensor | None = None) -> Tensor:
+    """Pairs as keys that sort as the pairs do."""
+    return torch.add(y, x, alpha=2**32, out=out)
+
+
+def unpack(keys: Tensor) -> tuple[Tensor, Tensor]:
+    return keys >> 32, keys & (2**32 - 1)
 
 
 def symmetric_csr(x: Tensor, y: Tensor, num_nodes: int) -> Csr[Tensor]:
     """Adjacency lists of pairs, with repeats merged."""
-    keys = torch.cat([x * num_nodes + y, y * num_nodes + x]).sort().values.unique_consecutive()
-    row_starts = torch.arange(num_nodes + 1, device=keys.device) * num_nodes
-    return Csr(torch.searchsorted(keys, row_starts), keys.remainder_(num_nodes).int())
+    keys = x.new_empty(2 * len(x))
+    pack(x, y, keys[: len(x)])
+    pack(y, x, keys[len(x) :])
+    keys = sorted_distinct(keys)
+    return Csr(torch.searchsorted(keys, torch.arange(num_nodes + 1, device=keys.device) << 32), keys.int())
 
 
 def inverse(order: Tensor) -> Tensor:
@@ -74,14 +86,16 @@ class Topology:
     @classmethod
     def from_links(cls, x: Tensor, y: Tensor, num_nodes: int, num_sources: int | None) -> "Topology":
         """From pairs of places in the sorted names, with no loops."""
-        keys = (torch.minimum(x, y) * num_nodes + torch.maximum(x, y)).sort().values.unique_consecutive()
-        x, y = keys // num_nodes, keys % num_nodes
+        if x.device.type == "cpu" and len(x) > SORTED_LINKS:
+            from tplink_kernels.cpu.build import lists_by_degree
+
+            return cls(*lists_by_degree(x, y, num_nodes), num_sources)
+        x, y = unpack(sorted_distinct(pack(x.minimum(y), x.maximum(y))))
         degree = x.bincount(minlength=num_nodes) + y.bincount(minlength=num_nodes)
         name_rank = (-degree).argsort(stable=True)
         ids = inverse(name_rank)
-        return cls(
-            symmetric_csr(ids.index_select(0, x), ids.index_select(0, y), num_nodes), name_rank, num_sources
-        )
+        x, y = ids.index_select(0, x), ids.index_select(0, y)
+        return cls(symmetric_csr(x, y, num_nodes), name_rank, num_sources)
 
     def to(self, device: torch.device) -> "Topology":
         return Topology(
@@ -97,15 +111,11 @@ class Topology:
     def named_links(self) -> tuple[Tensor, Tensor]:
         """Each link once, as ascending places in the sorted names. No id or device shows in their order."""
         a, b = (self.name_rank.index_select(0, end) for end in self.links())
-        keys = (a * self.num_nodes + b)[a < b].sort().values
-        return keys // self.num_nodes, keys % self.num_nodes
+        return unpack(sorted_distinct(pack(a, b)[a < b]))
 
     def link_numbers(self, a: Tensor, b: Tensor) -> Tensor:
         """Where links, by places in the sorted names, are among the `named_links`."""
-        first, second = self.named_links
-        return torch.searchsorted(
-            first * self.num_nodes + second, a.minimum(b) * self.num_nodes + a.maximum(b)
-        )
+        return torch.searchsorted(pack(*self.named_links), pack(a.minimum(b), a.maximum(b)))
 
     def sum_by_node(self, on_links: Tensor) -> Tensor:
         """The sum over each node's links of float64 values [2m]."""

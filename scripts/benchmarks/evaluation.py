@@ -31,9 +31,10 @@ def against_networkit(work, threads):
     from sklearn.metrics import roc_auc_score
 
     tool, probe = Tplink(work, threads), work.pairs
-    evaluate = lambda: (
-        tool.tp.evaluate(tool.graph, list(PREDICTORS), test=probe, metrics="auc", exact=True).auc
-    )  # noqa: E731
+
+    def evaluate():
+        return tool.tp.evaluate(tool.graph, list(PREDICTORS), test=probe, metrics="auc", exact=True).auc
+
     kind = np.zeros((work.num_nodes,) * 2, np.int8)
     kind[tuple(probe.T)], kind[tuple(work.edges.T)] = 1, -1
     pairs = np.argwhere(np.triu(kind >= 0, 1))

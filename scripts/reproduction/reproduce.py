@@ -13,7 +13,7 @@ import tplink as tp
 from benchmarks.workload import add_data_option, locate, markdown
 from tplink.plots import draw_sweep, drawing, line_style, panels
 
-BETAS = [0, 0.01, 0.1, 0.2, 0.4, 0.6, 0.9, 1.2, 1.5, 2, 3, 4, 6]
+BETAS = [0, 0.01, 0.1, 0.2, 0.4, 0.6, 0.9, 1.2, 1.5, 2, 3, 4, 6, 8, 10]
 SYNTHETIC = {"sd-1": 800, "sd-2": 1200, "sd-3": 2000}
 AT_THE_TOP = ["precision@10", "precision@20", "precision@50", "prediction_power"]
 IN_FIGURES = ["malaria", "ionchannel", "gpcr"]
@@ -69,7 +69,7 @@ def pic_paper(graphs, repeats, out):
         beside("Table 1: statistics", stats, "pic-stats"),
         beside("Table 2: AUC", results["auc"], "pic-auc"),
         beside("Table 3: precision at 100", results["precision"], "pic-precision"),
-        "### Figures 6 and 7: β\n\n![AUC against β](pic-auc.png)\n\n![Precision against β](pic-precision.png)",
+        "### Figures 6 and 7: β\n\n![AUC](pic-auc.png)\n\n![Precision](pic-precision.png)",
     ]
 
 
@@ -106,7 +106,9 @@ def pmis_paper(graphs, repeats, out):
         shares = tp.sweep(graphs["gpcr"], indices, "probe=0.1:0.6:0.1", repeats=repeats, metrics="auc")
         shares = shares.assign(**{"training share": 1 - shares.probe, "auc_std": 0.0})
         shares.attrs["over"] = "training share"
-        tp.plot(shares, out / "pmis-training.png")
+        with drawing(out / "pmis-training.png") as figure:
+            lines = draw_sweep(panels(figure, 1)[0], shares, "auc")
+            figure.legend(lines, indices, loc="outside right center")
         sections.append(
             "### Figure 5: AUC on gpcr, by the size of the training set\n\n![AUC](pmis-training.png)"
         )

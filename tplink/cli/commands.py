@@ -11,8 +11,8 @@ from tplink.errors import TplinkError, quote, whole_number
 from tplink.graph import Graph
 from tplink.indices import INDICES, resolve_index, resolve_indices
 from tplink.indices.base import BIPARTITE
+from tplink.io.layout import Layout
 from tplink.io.load import load, load_array, load_names
-from tplink.io.table import Layout
 from tplink.io.write import check_output, check_picture
 from tplink.patterns import pattern_weights
 
@@ -21,21 +21,35 @@ FILE_OPTIONS = ["graph", "pairs", "nodes", "candidates", "exclude", "test", "val
 
 
 def _graph(args: Namespace) -> Graph:
-    layout = {"sep": args.sep, "header": args.header, "comments": args.comments, "encoding": args.encoding}
-    return load(
-        args.graph,
-        bipartite=args.bipartite,
-        columns=args.columns,
-        time=getattr(args, "time", None),
-        device=args.device,
-        memory=args.memory,
-        **layout,
+    for text in ",".join([args.index] if isinstance(args.index, str) else args.index or []).split(","):
+        if text and text.partition(":")[0].strip().lower() not in {
+            name for names in INDICES.values() for name in names
+        }:
+            resolve_index(text, args.bipartite, ranking=False)  # a mistyped name fails before a long load
+    passed = [
+        "bipartite",
+        "columns",
+        "where",
+        "part",
+        "sep",
+        "header",
+        "comments",
+        "encoding",
+        "device",
+        "memory",
+    ]
+    time = getattr(args, "time", None) or getattr(args, "split", None) == "time" or None
+    return load(args.graph, time=time, **{name: getattr(args, name) for name in passed})
+
+
+def _names(
+    args: Namespace, file: str, graph: Graph, width: int, columns: list[str] | None = None
+) -> pd.DataFrame:
+    memory = args.memory if graph.device.type == "cpu" else None
+    layout = Layout(
+        args.sep, args.header, args.comments, args.encoding, graph.bipartite, columns, memory=memory
     )
-
-
-def _names(args: Namespace, file: str, graph: Graph, width: int) -> pd.DataFrame:
-    layout = Layout(args.sep, args.header, args.comments, args.encoding, args.bipartite)
-    return load_names(file, graph, width, layout, args.memory)
+    return load_names(file, graph, width, layout)
 
 
 def _rank(args: Namespace) -> pd.DataFrame:
@@ -43,8 +57,7 @@ def _rank(args: Namespace) -> pd.DataFrame:
         raise TplinkError(
             f"{args.command} ranks by one index, not {quote(args.index)}; `tplink score` takes several"
         )
-    index, top = resolve_index(args.index, args.bipartite, ranking=True), whole_number("--top", args.top)
-    graph = _graph(args)
+    top, graph = whole_number("--top", args.top), _graph(args)
     files: dict[str, Any] = {"by": args.by} if args.command == "recommend" else {}
     for option in ("nodes", "candidates"):
         if (file := getattr(args, option, None)) is not None:
@@ -52,17 +65,19 @@ def _rank(args: Namespace) -> pd.DataFrame:
     if args.exclude is not None:
         files["exclude"] = _names(args, args.exclude, graph, 2)
     table: pd.DataFrame = getattr(tp, args.command)(
-        graph, index, top, fill=args.fill, memory=args.memory, **files
+        graph, args.index, top, fill=args.fill, memory=args.memory, **files
     )
     return table
 
 
 def _score(args: Namespace) -> pd.DataFrame:
-    labels, indices = resolve_indices(args.index, args.bipartite)
     graph = _graph(args)
-    pairs = _names(args, args.pairs, graph, 2)
+    labels, indices = resolve_indices(args.index, graph.bipartite)
+    pairs = _names(args, args.pairs, graph, 2, args.pair_columns)
     scores = (
-        (tp.features if args.for_training else tp.score)(graph, pairs, indices, memory=args.memory)
+        (tp.features if args.for_training else tp.score)(
+            graph, pairs, indices, unknown=args.unknown, memory=args.memory
+        )
         .cpu()
         .numpy()
     )
@@ -80,8 +95,6 @@ def _negatives(args: Namespace, graph: Graph) -> Any:
 
 
 def _evaluate(args: Namespace) -> pd.DataFrame:
-    if args.index:
-        resolve_indices(args.index, args.bipartite)  # fails before a long load
     graph = _graph(args)
     passed = ["probe", "repeats", "folds", "top", "seed", "metrics", "exact", "memory"]
     options = {name: getattr(args, name) for name in passed + ["over"] * (args.command == "sweep")}

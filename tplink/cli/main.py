@@ -17,19 +17,20 @@ USER_ERROR = 2
 def _run(args: Namespace) -> None:
     from tplink.cli.commands import run
     from tplink.cli.terminal import table_lines
-    from tplink.io.write import write_delimited, write_file
+    from tplink.io.encode import write_delimited
+    from tplink.io.write import write_frames
 
     if str(args.output) == "-":
         args.output = None
     table = run(args)
     if args.output:
-        write_file(table, args.output)
+        write_frames([table], args.output)
     elif sys.stdout.isatty():
         sys.stdout.buffer.writelines(
             line.encode(sys.stdout.encoding, "backslashreplace") for line in table_lines(table)
         )
     else:
-        write_delimited(table, sys.stdout.buffer)
+        write_delimited([table], sys.stdout.buffer)
     sys.stdout.flush()
 
 

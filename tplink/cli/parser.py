@@ -25,9 +25,7 @@ def _number_or_text(text: str) -> int | str:
 
 
 def _add_graph(command: argparse.ArgumentParser) -> None:
-    where = (
-        "an edge list, - for standard input, or example:lesmis, karate, southernwomen or scalefree:nodes=N"
-    )
+    where = "a file, - for standard input, or example:lesmis, karate, southernwomen or scalefree:nodes=N"
     command.add_argument("graph", metavar="GRAPH", help=where)
     command.add_argument("--bipartite", action="store_true", help="the two columns are two kinds of node")
     files = command.add_argument_group("reading GRAPH (worked out from the file unless given)")
@@ -38,7 +36,17 @@ def _add_graph(command: argparse.ArgumentParser) -> None:
         type=lambda text: text.split(","),
         help="the two ends, by title or position",
     )
-    files.add_argument("--sep", metavar="CHAR", help="the separator: one character, tab or space")
+    files.add_argument(
+        "--where",
+        action="append",
+        default=[],
+        metavar="TEST",
+        help="keep rows, as in 'score>=700'; repeatable",
+    )
+    files.add_argument(
+        "--part", metavar="NAME", help="a sheet of .xlsx, a variable of .mat, or an array of .npz"
+    )
+    files.add_argument("--sep", metavar="CHAR", help="the separator: one character, ::, tab or space")
     files.add_argument("--header", action=switch, help="whether the first row names the columns")
     files.add_argument("--comments", action=switch, help="whether lines that start with # or %% are comments")
     files.add_argument("--encoding", metavar="NAME", default="utf-8", help="of all files (default: utf-8)")
@@ -85,7 +93,11 @@ def _add_evaluation(command: argparse.ArgumentParser, usual: str) -> None:
 def _add_running(command: argparse.ArgumentParser) -> None:
     running = command.add_argument_group("running")
     running.add_argument(
-        "-o", "--output", type=Path, metavar="FILE", help="write .tsv or .csv, or either with .gz"
+        "-o",
+        "--output",
+        type=Path,
+        metavar="FILE",
+        help="write .tsv, .csv, .jsonl (each also with .gz), .parquet or .xlsx",
     )
     running.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N (default: auto)")
     running.add_argument("--threads", type=int, metavar="N", help="CPU threads (default: one for each core)")
@@ -103,6 +115,7 @@ def build_parser() -> Parser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"tplink {__version__}")
+    parser.set_defaults(index=None)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
 
     def add(name: str, summary: str) -> argparse.ArgumentParser:
@@ -146,6 +159,11 @@ def build_parser() -> Parser:
         help="one or more, with commas between (default: pic, or plp if bipartite)",
     )
 
+    score.add_argument(
+        "--pair-columns", metavar="A,B", type=lambda text: text.split(","), help="as --columns, for PAIRS"
+    )
+    unknown = "what a name in PAIRS that the graph lacks is (default: error)"
+    score.add_argument("--unknown", choices=["error", "isolated"], default="error", help=unknown)
     training = "score each pair that is a link without itself, as features for a model"
     score.add_argument("--for-training", action="store_true", help=training)
 

@@ -16,6 +16,7 @@ from tplink.indices import Index
 from tplink.memory import Memory, claim
 from tplink.progress import notes_once, with_progress
 from tplink.scoring import score_ids, scored_by
+from tplink.topology import Topology
 
 MANY_FOLDS, FEW_FOLDS = 50, 20
 
@@ -27,6 +28,7 @@ def features(
     *,
     folds: int | None = None,
     seed: int = 0,
+    unknown: str = "error",
     memory: Memory = None,
 ) -> Tensor:
     """As `score`, but the pairs that are links are dealt into folds, and each is scored without its fold.
@@ -37,8 +39,8 @@ def features(
     [1.0, 4.0]
     """
 
-    def out_of_fold(x: Tensor, y: Tensor, indices: Sequence[Index]) -> Tensor:
-        whole, usual = graph.topology, MANY_FOLDS if graph.num_edges <= SMALL_LINKS else FEW_FOLDS
+    def out_of_fold(whole: Topology, x: Tensor, y: Tensor, indices: Sequence[Index]) -> Tensor:
+        usual = MANY_FOLDS if graph.num_edges <= SMALL_LINKS else FEW_FOLDS
         count = usual if folds is None else whole_number("folds", folds, 2)
         claim(
             whole.device,
@@ -60,4 +62,4 @@ def features(
         return scores
 
     with notes_once():
-        return scored_by(out_of_fold, graph, pairs, index)
+        return scored_by(out_of_fold, graph, pairs, index, unknown)

@@ -1,5 +1,6 @@
 """A split that the user brings, taken as it is."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,9 @@ def fixed_trial(
 ) -> tuple[Trial, tuple[Tensor, Tensor] | None, dict[str, Any]]:
     """The trial, the ids of any given negatives, and the facts for the protocol."""
     negatives, rows = _flat(negatives)
+    test, negatives, valid = (
+        list(pairs) if isinstance(pairs, Iterator) else pairs for pairs in (test, negatives, valid)
+    )
     given = {"test": test, "negatives": negatives, "valid": valid}
     graph = train.with_nodes_of({what: pairs for what, pairs in given.items() if pairs is not None})
     if valid is not None:

@@ -1,11 +1,13 @@
 """Which columns of a table hold the names, and the tables where that cannot be guessed."""
 
+import re
 from collections.abc import Sequence
 
 from tplink.errors import TplinkError, quote, unknown
-from tplink.io.header import NUMBER, Row, has_column_names, name_columns, plain
+from tplink.io.header import Row, name_columns, plain
 from tplink.io.lines import Lines
 
+TIME_TITLE = re.compile("time(stamp)?|date(time)?|year")
 CHOOSE = "if it does have a link on each line, name its two columns (--columns, columns=)"
 
 
@@ -30,31 +32,35 @@ def _counts_rows(rows: list[Row]) -> bool:
     return len(rows) > 1 and any(first == [str(i + start) for i in range(len(rows))] for start in (0, 1))
 
 
-def _is_matrix(header: Row | None, rows: list[Row]) -> bool:
-    cells = [cell for row in rows[header is None :] for cell in row[1:] if cell]
-    if len(rows) < 3 or len(rows[-1]) < 4 or not all(map(NUMBER.fullmatch, cells)):
-        return False
-    pivoted = header is not None and not header[0] and not has_column_names(header, 2)
-    return pivoted or {float(cell.replace(",", ".")) for cell in cells} <= {0, 1}
-
-
 def guessed_columns(
     lines: Lines, header: Row | None, rows: list[Row], width: int
 ) -> tuple[list[int], Row | None]:
     """The columns, and the header with a title for each field. `rows` are the first of `lines`."""
-    if width == 2 and _is_matrix(header, rows):
-        raise lines.error(0, f"looks like a row of a matrix, not of an edge list; {CHOOSE}")
     if header is None:
         if len({len(row) for row in rows if len(row) > 1}) > 2 and all(
             cell.isdecimal() for row in rows for cell in row
         ):
             raise lines.error(0, f"starts rows of many lengths, as in an adjacency list; {CHOOSE}")
-        return list(range(width)), None
-    if all(len(row) == len(header) + 1 for row in rows) and _counts_rows(rows):  # as R writes row names
+        margin = min(next((i for i, cell in enumerate(row) if cell), 0) for row in rows)  # of empty columns
+        return list(range(margin, margin + width)), None
+    if (
+        rows and all(len(row) == len(header) + 1 for row in rows) and _counts_rows(rows)
+    ):  # as R writes row names
         header = ["", *header]
-    columns = name_columns(header, width)
+    margin = min(next((i for i, cell in enumerate(row) if cell), 0) for row in [header, *rows])
+    columns = [margin + column for column in name_columns(header[margin:], width)]
     if columns == [0, 1] and len(header) > 2 and plain(header[0]) == "id" and _counts_rows(rows):
         raise lines.error(
             0, "starts with an id that may number the rows or name a node; choose with --columns (columns=)"
         )
     return columns, header
+
+
+def time_column(column: str | int | bool, header: Row | None, usual: int | None) -> int:
+    """True asks for the one with a time's title, or else the format's `usual` one."""
+    if column is not True:
+        return given_column(column, header)
+    titled = [i for i, title in enumerate(header or []) if TIME_TITLE.fullmatch(plain(title))]
+    if len(found := titled or ([] if usual is None else [usual])) != 1:
+        raise TplinkError("cannot tell which column holds the times; name it (--time, time=)")
+    return found[0]

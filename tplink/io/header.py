@@ -16,7 +16,9 @@ _WORDS = (
 )
 _COLUMN_NAME = re.compile(rf"(({_WORDS})s?){{1,3}}[12ab]?")
 _ENDS = [("source", "target"), ("from", "to"), ("src", "dst"), ("sourceid", "targetid"), ("node1", "node2")]
-_NOT_A_NODE = re.compile(r"(index|row|edge|link|rating|interaction)(id)?|time(stamp)?|date|unnamed0|")
+_NOT_A_NODE = re.compile(
+    r"(index|row|edge|link|rating|(biogrid)?interaction)(id)?|time(stamp)?|date|unnamed0|"
+)
 
 
 def plain(field: str) -> str:

@@ -1,39 +1,23 @@
-"""A file, plain or compressed, as numbered lines of text."""
+"""A text file as blocks of whole lines, and a block as numbered lines."""
 
-import lzma
-import os
-import sys
-import tarfile
-import zipfile
-import zlib
-from contextlib import nullcontext
+import codecs
+import io
+from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import torch
-from pandas.io.common import get_handle, infer_compression
 
 from tplink.errors import TplinkError, quote
-from tplink.memory import Memory, budget, size_text
+from tplink.io.opening import File, label_of, opened
 
-File = str | os.PathLike[str]
-
-MEMORY_PER_BYTE = 16  # while a table of short names is parsed
-CHUNK_BYTES = 2**24
-DAMAGED = (
-    OSError,
-    EOFError,
-    ValueError,
-    ImportError,
-    zlib.error,
-    lzma.LZMAError,
-    zipfile.BadZipFile,
-    tarfile.TarError,
-)
+BLANKS = " \t\xa0"
+FIRST_BLOCK, BLOCK = 2**18, 2**21  # characters; a layout is worked out from the first
+LONGEST_LINE = 2**24
+FIRST_LINES = 4
+QUOTED_LINES = 200  # the most that a quoted field may span, at the end of a block
 
 
 @dataclass(frozen=True)
@@ -60,47 +44,60 @@ def mask(values: pa.Array) -> np.ndarray:
     return values.to_numpy(zero_copy_only=False)
 
 
-def _read_bytes(file: File, label: str, memory: Memory) -> bytearray:
-    used, limit = budget(torch.device("cpu"), memory)
-    data = bytearray()
-    try:
-        with (
-            nullcontext(sys.stdin.buffer) if file == "-" else Path(file).expanduser().open("rb") as raw,
-            get_handle(raw, "rb", compression=infer_compression(label, "infer"), is_text=False) as stream,
-        ):
-            while used + MEMORY_PER_BYTE * len(data) <= limit and (chunk := stream.handle.read(CHUNK_BYTES)):
-                data += chunk
-    except DAMAGED as error:
-        raise TplinkError(f"cannot read {label}: {getattr(error, 'strerror', None) or error}") from None
-    if (needed := used + MEMORY_PER_BYTE * len(data)) > limit:
-        raise TplinkError(
-            f"reading {label} needs at least {size_text(needed)} of memory, but there is {size_text(limit)}."
-            " Give it more (--memory, memory=)"
-        )
-    return data
+class Block(NamedTuple):
+    label: str
+    data: bytes  # UTF-8, with \n after each line
+    first_line: int
+
+    def lines(self) -> Lines:
+        """Those that hold more than blanks and separators."""
+        text = pc.split_pattern(pa.array([self.data], pa.large_string()), "\n").values
+        lines = Lines(self.label, text, np.arange(len(text)) + self.first_line)
+        return lines[mask(pc.binary_length(pc.utf8_trim(text, BLANKS + ',;"'))) > 0]
 
 
-def _decode(data: Any, label: str, encoding: str) -> str:
+def _as_utf8(text: str, label: str, first_line: int, encoding: str) -> bytes:
+    """Bytes that did not decode have become surrogates, which do not encode."""
     try:
-        text: str = data.decode(encoding)
-    except LookupError:
-        raise TplinkError(f"unknown encoding {quote(encoding)}") from None
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-    else:
-        if "\0" not in text:
-            return text.removeprefix("\ufeff")
-        line = text.count("\n", 0, text.index("\0")) + 1
+        if (bad := text.find("\0")) < 0:
+            return text.encode()
+    except UnicodeEncodeError as error:
+        bad = error.start
+    line = first_line + text.count("\n", 0, bad)
     raise TplinkError(
         f"{label}, line {line}: not {encoding} text. Save it as UTF-8, or name its encoding"
-        " (--encoding utf-16, cp1252, ...); a compressed file must end in .gz, .bz2, .xz or .zip"
+        " (--encoding utf-16, cp1252, ...); a compressed file must end in .gz, .bz2, .xz, .zst or .zip"
     )
 
 
-def read_lines(file: File, encoding: str, memory: Memory) -> Lines:
-    label = "standard input" if file == "-" else os.fspath(file)
-    text = _decode(_read_bytes(file, label, memory), label, encoding)
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    lines = pc.split_pattern(pa.array([text.rstrip("\n")], pa.large_string()), "\n").values
-    return Lines(label, lines, np.arange(1, len(lines) + 1))
+def text_blocks(file: File, encoding: str) -> Iterator[Block]:
+    label, line = label_of(file), 1
+    try:
+        codecs.lookup(encoding)
+    except LookupError:
+        raise TplinkError(f"unknown encoding {quote(encoding)}") from None
+    with opened(file) as raw:
+        stream = io.TextIOWrapper(raw, encoding, "surrogateescape")
+
+        def rest_of_line(before: str) -> str:
+            if len(rest := stream.readline(LONGEST_LINE)) == LONGEST_LINE:
+                _as_utf8(before + rest, label, line, encoding)
+                number = line + before.count("\n")
+                raise TplinkError(
+                    f"{label}, line {number}: longer than {LONGEST_LINE:,} characters, the limit"
+                )
+            return rest
+
+        while text := stream.read(BLOCK if line > 1 else FIRST_BLOCK):
+            for _ in range(1 if line > 1 else FIRST_LINES):
+                text += rest_of_line(text)
+            quotes = '"' in text and text.count('"')
+            for _ in range(QUOTED_LINES):
+                if quotes % 2 == 0 or len(text) > LONGEST_LINE:
+                    break
+                text += (more := rest_of_line(text))
+                quotes += more.count('"')
+            data = _as_utf8(text.removeprefix("\ufeff") if line == 1 else text, label, line, encoding)
+            yield Block(label, data if data.endswith(b"\n") else data + b"\n", line)
+            line += max(int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))), 1)
+        stream.detach()

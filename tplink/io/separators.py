@@ -12,6 +12,7 @@ from tplink.errors import TplinkError, quote
 from tplink.io.lines import Lines
 
 SPACE = " "  # stands for any run of blanks
+COLONS, UNIT = "::", "\x1f"  # as in MovieLens, and the one character that stands for them in a parser
 SEPARATORS = ["\t", ",", ";", "|", SPACE]
 SPELLED = {"tab": "\t", "\\t": "\t", "space": SPACE, "comma": ",", "semicolon": ";"}
 SAMPLE_LINES = 200
@@ -20,12 +21,14 @@ INTEGER = re.compile(r"[-+]?\d+")
 
 
 def parse_separator(sep: str) -> str:
-    if len(sep := SPELLED.get(sep, sep)) != 1 or sep in '"\r\n':
-        raise TplinkError(f"the separator must be one character, tab or space, not {quote(sep)}")
+    if (sep := SPELLED.get(sep, sep)) != COLONS and (len(sep) != 1 or sep in '"\r\n'):
+        raise TplinkError(f"the separator must be one character, ::, tab or space, not {quote(sep)}")
     return sep
 
 
 def _reader(lines: list[str], sep: str, strict: bool) -> Iterator[list[str]]:
+    if sep == COLONS:
+        lines, sep = [line.replace(COLONS, UNIT) for line in lines], UNIT
     texts = (line.strip().replace("\t", " ") if sep == SPACE else line for line in lines)
     return csv.reader((text + "\n" for text in texts), delimiter=sep, skipinitialspace=True, strict=strict)
 
@@ -52,7 +55,7 @@ def _split_quoted(lines: Lines, sep: str) -> tuple[Lines, pa.Array]:
 
 def split(lines: Lines, sep: str) -> tuple[Lines, pa.Array]:
     """The first line of each row, and its fields."""
-    if b'"' in lines.text.buffers()[2].to_pybytes():
+    if len(lines) and b'"' in lines.text.buffers()[2].to_pybytes():
         return _split_quoted(lines, sep)
     if sep == SPACE:
         return lines, pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines.text))
@@ -81,7 +84,15 @@ def find_separator(lines: Lines, width: int) -> str:
     sample = [QUOTED.sub("name", line) for line in lines.text[:SAMPLE_LINES].to_pylist()]
     if width == 1:  # a list of names: blanks and bars belong to them
         return next((sep for sep in "\t,;" if all(len(fields_of(line, sep)) > 1 for line in sample)), "\t")
-    rows = {sep: [row for line in sample if len(row := fields_of(line, sep)) > 1] for sep in SEPARATORS}
+    rows = {
+        sep: [
+            row for line in sample if (sep in line or sep == SPACE) and len(row := fields_of(line, sep)) > 1
+        ]
+        for sep in SEPARATORS
+    }
+    with_colons = sum(COLONS in line for line in sample)
+    if 2 * with_colons >= len(sample) and all(len(found) < with_colons for found in rows.values()):
+        return COLONS
     most = max(map(len, rows.values()))
     rows = {sep: found for sep, found in rows.items() if found and 2 * len(found) >= most}
     if "\t" in rows:
@@ -89,6 +100,11 @@ def find_separator(lines: Lines, width: int) -> str:
         mixed = len(rows["\t"]) < len(rows.get(SPACE, [])) and len({*map(len, rows[SPACE])}) == 1
         return SPACE if mixed else "\t"
     choices = _likeliest(rows) if len(rows) > 1 else list(rows) or ["\t"]
+    if (
+        len(choices) != 1
+        and len(most_lines := [sep for sep in choices or rows if len(rows[sep]) == most]) == 1
+    ):
+        choices = most_lines if most_lines != [SPACE] else choices
     if len(choices) != 1:
         both = " or at ".join("spaces" if sep == SPACE else repr(sep) for sep in (choices or rows))
         raise lines.error(0, f"could be split at {both}; name the separator (--sep, sep=)")

@@ -4,68 +4,58 @@ import gzip
 import os
 import shutil
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 
 from tplink.errors import TplinkError, quote
+from tplink.io.encode import NAME_COLUMNS, write_delimited, write_json_lines, write_parquet
+from tplink.io.spreadsheets import write_sheet
 
-SEPARATORS = {".tsv": "\t", ".txt": "\t", "": "\t", ".csv": ","}
+Writer = Callable[[Iterable[pd.DataFrame], Any], None]
+
+TEXT_WRITERS: dict[str, Writer] = {
+    **dict.fromkeys([".tsv", ".txt", ""], write_delimited),
+    ".csv": partial(write_delimited, sep=","),
+    ".jsonl": write_json_lines,
+}
+OTHER_WRITERS: dict[str, Writer] = {
+    ".parquet": write_parquet,
+    ".xlsx": partial(write_sheet, name_columns=NAME_COLUMNS),
+}
 PICTURES = {".png": "png", ".svg": "svg", ".pdf": "pdf"}
 COMPRESSION_LEVEL = 4
 
 
-def _needs_quotes(names: pa.ChunkedArray, sep: str) -> bool:
-    """A name that starts like a comment is quoted too, so that the table can be read back."""
-    return bool(pc.any(pc.match_substring_regex(names.unique(), f'[{sep}"\\r\\n]|^[#%]')).as_py())
-
-
-def write_delimited(frame: pd.DataFrame, stream: IO[bytes] | Any, sep: str = "\t") -> None:
-    columns = [
-        pa.chunked_array([pa.array(c.astype(str) if c.dtype == object else c)]) for _, c in frame.items()
-    ]
-    quoted = any(
-        _needs_quotes(c, sep)
-        for c in columns
-        if pa.types.is_string(c.type) or pa.types.is_large_string(c.type)
+def _writer(path: Path) -> Writer:
+    name = path.name.lower()
+    if writer := OTHER_WRITERS.get(Path(name).suffix) or TEXT_WRITERS.get(
+        Path(name.removesuffix(".gz")).suffix
+    ):
+        return writer
+    raise TplinkError(
+        f"cannot write {quote(path.name)}; end the name in .tsv, .csv or .jsonl (with or without .gz),"
+        " .parquet or .xlsx"
     )
-    options = pyarrow.csv.WriteOptions(
-        include_header=False, delimiter=sep, quoting_style="needed" if quoted else "none"
-    )
-    stream.write((sep.join(frame.columns) + "\n").encode())
-    for batch in pa.table(columns, names=list(frame.columns)).to_batches(max_chunksize=2**17):
-        pyarrow.csv.write_csv(batch, buffer := pa.BufferOutputStream(), options)
-        stream.write(buffer.getvalue())
-
-
-def _separator(path: Path) -> str:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix not in SEPARATORS:
-        raise TplinkError(
-            f"cannot write {quote(suffix)} files; end the name in .tsv or .csv, with or without .gz"
-        )
-    return SEPARATORS[suffix]
 
 
 def check_output(path: Path, inputs: Sequence[str]) -> None:
     """Refuse before the work what could not be written after it."""
-    _separator(path)
-    _check_writable(path, inputs)
+    _writer(path)
+    check_writable(path, inputs)
 
 
 def check_picture(path: Path, inputs: Sequence[str] = ()) -> None:
     if path.suffix.lower() not in PICTURES:
         raise TplinkError(f"cannot draw {quote(path.name)}; end the name in {', '.join(PICTURES)}")
-    _check_writable(path, inputs)
+    check_writable(path, inputs)
 
 
-def _check_writable(path: Path, inputs: Sequence[str]) -> None:
+def check_writable(path: Path, inputs: Sequence[str]) -> None:
     if path.is_dir():
         raise TplinkError(f"cannot write {path}: it is a folder")
     if path.is_file() and any(os.path.exists(file) and path.samefile(file) for file in inputs):
@@ -97,7 +87,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         draft.unlink(missing_ok=True)
 
 
-def write_file(frame: pd.DataFrame, path: Path) -> None:
+def write_frames(frames: Iterable[pd.DataFrame], path: Path) -> None:
     compressed = path.suffix.lower() == ".gz"
     try:
         with (
@@ -106,6 +96,14 @@ def write_file(frame: pd.DataFrame, path: Path) -> None:
             if compressed
             else nullcontext(raw) as stream,
         ):
-            write_delimited(frame, stream, _separator(path))
+            _writer(path)(frames, stream)
     except OSError as error:
-        raise TplinkError(f"cannot write {path}: {error.strerror}") from None
+        raise TplinkError(f"cannot write {path}: {error.strerror or error}") from None
+
+
+def save(table: pd.DataFrame, file: str | os.PathLike[str]) -> None:
+    """Write a result, whole or not at all, as .tsv, .csv, .jsonl (each also with .gz), .parquet or .xlsx."""
+    if not isinstance(table, pd.DataFrame):
+        raise TplinkError(f"save takes a DataFrame, not {quote(table)}; for a graph, pass graph.to_pandas()")
+    check_output(path := Path(file).expanduser(), [])
+    write_frames([table], path)

@@ -2,7 +2,6 @@
 
 import math
 from functools import cached_property
-from itertools import count
 from typing import Any
 
 import torch
@@ -21,7 +20,8 @@ LEAST_ENTRY = 1e-280  # anything less counts as 0
 PAIR_ERROR, ROW_ERROR = 5e-7, 1e-11  # relative; rows are ranked, and should tie when equal
 LEAST_MARGIN = 1e-9  # 1 - ελ; with less, rounding would spoil six digits
 MOST_STEPS = 100_000
-ENVELOPE_STEPS, CHECK_EVERY = 10, 3
+ENVELOPE_STEPS, FIRST_CHECK = 10, 6
+HASTE = 0.6  # look again after this share of the steps that the rate foretells
 
 
 def _largest_eigenvalue(graph: Topology) -> float:
@@ -82,7 +82,7 @@ class Series(Iterative):
     @cached_property
     def _rate(self) -> float:
         """About ελ, by which a term is less than the last."""
-        vector = self.sums / self.sums.max()
+        vector = 1 / self._envelope[0]
         return self.epsilon * float((vector * self.piece.spread(vector)).sum() / vector.square().sum())
 
     def steps(self) -> float:
@@ -111,23 +111,26 @@ class Series(Iterative):
         return 1 / both[:, :1], both[:, 1:]
 
     def _sum(self, term: Tensor, cells: tuple[Any, ...], floor: Tensor | float, error: float) -> Tensor:
-        """Of these cells of a block."""
-        total, (scale, tails) = term[cells].clone(), self._envelope
-        for length in count(1):
-            if length == self.length:
-                break
-            if length % CHECK_EVERY == 0:
-                left = (term * scale).T.contiguous().amax(1).expand_as(term)[cells] * tails.expand_as(term)[
-                    cells
-                ]
-                if (left <= error * total.clamp(min=floor)).all():
-                    break
-            if length == MOST_STEPS:
-                raise TplinkError(
-                    f"katz: the series did not converge in {length:,} steps; lower epsilon={self.epsilon}"
-                )
-            term = self.piece.spread(term).mul_(self.epsilon)
+        """Of these cells of a block.
+
+        Late terms fall by nearly one rate, so the rest is taken for a geometric series. That errs by the
+        series times (term - rate·last) / (1 - rate), which the envelope bounds.
+        """
+        total, (scale, tails), rate = term[cells].clone(), self._envelope, 0 if self.length else self._rate
+        tails, check_at = tails.expand_as(term)[cells] / ((1 - rate) * error), FIRST_CHECK
+        for length in range(2, (self.length or MOST_STEPS) + 1):
+            last, term = term, self.piece.spread(term).mul_(self.epsilon)
             total += term[cells]
+            if length == check_at:
+                excess = last.mul_(-rate).add_(term).abs_().mul_(scale).T.contiguous().amax(1)
+                worst = float((excess.expand_as(term)[cells] * tails / total.clamp(min=floor)).max())
+                if not worst > 1:  # NaN for isolated nodes
+                    return total.add_(term[cells], alpha=rate / (1 - rate))
+                check_at += math.ceil(min(math.log(worst, 1 / self._rate) * HASTE, length / 2))
+        if not self.length:
+            raise TplinkError(
+                f"katz: the series did not converge in {MOST_STEPS:,} steps; lower epsilon={self.epsilon}"
+            )
         return total
 
     def rows(self, x: Tensor, floor: Tensor, workspace: int) -> Tensor:

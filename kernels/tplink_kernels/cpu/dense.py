@@ -21,7 +21,7 @@ def _neighbour_sums(graph: Csr[Array], rows: Array, cells: Array, out: Array) ->
             for lane in range(LANES):
                 total[lane] = 0
             for place in links(graph, rows[i]):
-                add_lanes(total, cells[graph.neighbours[place] * width + first :])
+                add_lanes(total, cells, graph.neighbours[place] * width + first)
             for lane in range(LANES):
                 out[i, first + unsigned(lane)] = total[lane]
 

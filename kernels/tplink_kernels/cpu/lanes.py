@@ -24,12 +24,12 @@ def new_lanes(typing: Any) -> Any:
 
 
 @intrinsic
-def add_lanes(typing: Any, lanes: Any, values: Any) -> Any:
-    """lanes += values[:LANES], for a contiguous array."""
+def add_lanes(typing: Any, lanes: Any, values: Any, first: Any) -> Any:
+    """lanes += values[first:][:LANES], for a contiguous array."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        start = context.make_array(values)(context, builder, arguments[1]).data
+        start = builder.gep(context.make_array(values)(context, builder, arguments[1]).data, [arguments[2]])
         total, term = (builder.bitcast(pointer, _POINTER) for pointer in (arguments[0], start))
         builder.store(builder.fadd(builder.load(total, align=8), builder.load(term, align=8)), total, align=8)
 
-    return types.void(lanes, values), generate
+    return types.void(lanes, values, first), generate
