@@ -9,8 +9,10 @@ import torch
 from torch import Tensor
 
 from tplink.progress import progress_bar
-from tplink.topology import Topology, assemble, per_graph
+from tplink.topology import Topology, per_graph
 from tplink_kernels.arrays import Csr, Divisor, Entries, Overlap, Relay, Wanted
+
+TRIANGLE_BYTES = 110  # for each link, while `triangles` runs
 
 
 @cache
@@ -118,17 +120,9 @@ def power(values: Tensor, exponent: float) -> Tensor:
 
 
 @per_graph
-def link_overlaps(graph: Topology) -> tuple[Tensor, Tensor, Tensor]:
-    """`intersect`'s size and hub degree for each link [m], and the link at each place of the lists [2m]."""
-    x, y = graph.links()
-    down = x > y
-    x, y = x[down], y[down]
-    overlap = intersect(graph, x, y)
-    return overlap.size.int(), overlap.hub_degree.int(), assemble(x.int(), y.int(), graph.num_nodes)[1]
-
-
-@per_graph
 def triangles(graph: Topology) -> Tensor:
     """The links among each node's neighbours."""
-    common, _, link_at = link_overlaps(graph)
-    return graph.sum_by_node(common.double().index_select(0, link_at)) / 2
+    x, y = graph.links()
+    x, y = x[x > y], y[x > y]
+    common = intersect(graph, x, y).size
+    return torch.zeros_like(graph.degree).index_add_(0, x, common).index_add_(0, y, common) / 2

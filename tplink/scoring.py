@@ -26,7 +26,7 @@ def claim_for(graph: Topology, indices: Sequence[Index], memory: Memory, result_
     """The workspace that is left beside the result, each index's tables, and each thread's scratch rows."""
     threads = torch.get_num_threads() if graph.device.type == "cpu" else 1
     prepared = {index.table_bytes(graph) for index in indices}  # equal sizes are one shared preparation
-    tables = sum(prepared) + 8 * len(indices) * len(graph.csr.neighbours)
+    tables = sum(prepared) + 8 * len(graph.csr.neighbours) + 8 * len(indices) * graph.num_nodes
     needed = result_bytes + tables + THREAD_BYTES_PER_NODE * (threads + 2) * graph.num_nodes
     return claim(
         graph.device,

@@ -39,7 +39,8 @@ COUNTED, WEIGHTED, STORED = range(3)
 class Relay(NamedTuple, Generic[T]):
     """f(x, z), what reaches z from x in up to two steps, through n common neighbours w.
 
-    COUNTED   by_count[n] * by_hub_degree[the largest degree of a w], or on_links where z is next to x
+    COUNTED   by_count[n] * by_hub_degree[k], k being the largest degree of a w. Where z is next to x, it is
+              (direct + bases[0, n] * bases[1, k]) ** exponent; the two tables are the bases to that power.
     WEIGHTED  by_groups[group[x], group[z]] * Σ first[w] + per_path[z] * n
     STORED    listed for each x; only these values may be negative
 
@@ -48,9 +49,11 @@ class Relay(NamedTuple, Generic[T]):
 
     kind: int
     backtrack: bool  # whether z may be x itself
+    direct: float
+    exponent: float
     by_count: T  # [largest degree + 1]
     by_hub_degree: T  # [largest degree + 1]
-    on_links: T  # [2m], in the order of Csr.neighbours
+    bases: T  # [2, largest degree + 1]
     first: T  # [n]
     group: T  # int32 [n]
     by_groups: T  # [groups, groups]

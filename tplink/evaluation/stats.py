@@ -11,8 +11,8 @@ from tplink import ops
 from tplink.errors import whole_number
 from tplink.graph import Graph, require_graph
 from tplink.indices.energy import clustering_of
-from tplink.indices.relays import LINK_TABLE_BYTES
 from tplink.memory import Memory, claim
+from tplink.ops import TRIANGLE_BYTES
 from tplink.progress import log, with_progress
 from tplink.topology import Topology
 from tplink_kernels.ragged import places_in_lists, slices, unroll
@@ -66,7 +66,7 @@ def stats(graph: Graph, *, seed: int = 0, memory: Memory = None) -> pd.DataFrame
     require_graph(graph)
     topology, k = graph.topology, graph.topology.degree
     workspace = claim(
-        graph.device, memory, LINK_TABLE_BYTES * graph.num_edges + 200 * len(k), "measuring the graph"
+        graph.device, memory, TRIANGLE_BYTES * graph.num_edges + 200 * len(k), "measuring the graph"
     )
     distance, error = _mean_distance(topology, whole_number("seed", seed, 0), workspace)
     if error is not None:

@@ -8,7 +8,7 @@ from torch import Tensor
 from tplink import ops
 from tplink.indices.base import UNIPARTITE, Index
 from tplink.indices.registry import register
-from tplink.indices.relays import LINK_TABLE_BYTES
+from tplink.ops import TRIANGLE_BYTES
 from tplink.pairs import Pairs
 from tplink.scans import DegreeScan, NearbyScan, Scan
 from tplink.topology import Topology, per_graph
@@ -37,7 +37,7 @@ class PotentialEnergy(Index):
 
     name = "pe"
     kinds = (UNIPARTITE,)
-    bytes_per_link = LINK_TABLE_BYTES
+    bytes_per_link = TRIANGLE_BYTES
 
     def score(self, pairs: Pairs) -> Tensor:
         clustering_sum = pairs.common_sum(clustering_of(pairs.graph))

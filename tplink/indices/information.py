@@ -10,7 +10,7 @@ from tplink import ops
 from tplink.indices.base import UNIPARTITE, Index, finite, keep_zeros, snapped
 from tplink.indices.energy import clustering_of
 from tplink.indices.registry import register
-from tplink.indices.relays import LINK_TABLE_BYTES
+from tplink.ops import TRIANGLE_BYTES
 from tplink.pairs import Pairs
 from tplink.scans import DegreeScan, NearbyScan, Scan
 from tplink.topology import Topology, per_graph
@@ -99,7 +99,7 @@ class MutualInformation(Index):
 
     name = "mi"
     kinds = (UNIPARTITE,)
-    bytes_per_link = LINK_TABLE_BYTES
+    bytes_per_link = TRIANGLE_BYTES
     lists_zero = True
 
     def score(self, pairs: Pairs) -> Tensor:

@@ -8,7 +8,7 @@ from torch import Tensor
 from tplink.errors import TplinkError, quote, whole_number
 from tplink.indices.base import Index, Job
 from tplink.indices.registry import register
-from tplink.indices.relays import LINK_TABLE_BYTES, counted_relay
+from tplink.indices.relays import counted_relay
 from tplink.pairs import Pairs
 from tplink.progress import log
 from tplink.scans import InverseScan, RelayScan, Scan
@@ -48,13 +48,13 @@ class Katz(Index):
         return 3 if self._is_local else 0
 
     def table_bytes(self, graph: Topology) -> int:
-        return solver_bytes(graph) + self._is_local * LINK_TABLE_BYTES * len(graph.csr.neighbours) // 2
+        return solver_bytes(graph)
 
     @per_graph
     def _relay(self, graph: Topology) -> Relay[Tensor]:
         # ε²A² + ε³A³ = (ε²A + ε³A²)·A
         two, three = (self.epsilon**steps * (steps <= self.length) for steps in (2, 3))
-        return counted_relay(graph, lambda linked, common, _: two * linked + three * common, backtrack=True)
+        return counted_relay(graph, True, lambda common: three * common, direct=two)
 
     @per_graph
     def _inverses(self, graph: Topology) -> Inverses:

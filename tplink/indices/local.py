@@ -8,7 +8,7 @@ from torch import Tensor
 
 from tplink.indices.base import UNIPARTITE, Index, finite
 from tplink.indices.registry import register
-from tplink.indices.relays import LINK_TABLE_BYTES
+from tplink.ops import TRIANGLE_BYTES
 from tplink.pairs import Pairs
 from tplink.scans import CommunityScan, DegreeScan, RatioScan, Scan, WeightScan
 from tplink.topology import Topology, per_graph
@@ -169,7 +169,7 @@ class Car(Index):
     name = "car"
     kinds = (UNIPARTITE,)
     reach = 2
-    bytes_per_link = LINK_TABLE_BYTES
+    bytes_per_link = TRIANGLE_BYTES
 
     def score(self, pairs: Pairs) -> Tensor:
         return pairs.common * pairs.links_among_common

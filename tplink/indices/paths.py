@@ -7,7 +7,7 @@ from torch import Tensor
 
 from tplink.indices.base import UNIPARTITE, Index, finite, require_between
 from tplink.indices.registry import register
-from tplink.indices.relays import LINK_TABLE_BYTES, counted_relay, weighted_relay
+from tplink.indices.relays import counted_relay, weighted_relay
 from tplink.pairs import Pairs
 from tplink.scans import RelayScan, Scan
 from tplink.topology import Topology, per_graph
@@ -38,7 +38,6 @@ class LocalPath(WalkSum):
 
     name = "lp"
     kinds = (UNIPARTITE,)
-    bytes_per_link = LINK_TABLE_BYTES
     alpha: float = 0.001
 
     def __post_init__(self) -> None:
@@ -47,9 +46,7 @@ class LocalPath(WalkSum):
     @per_graph
     def relay(self, graph: Topology) -> Relay[Tensor]:
         # A² + αA³ = (A + αA²)·A
-        return counted_relay(
-            graph, lambda linked, common, hub_degree: linked + self.alpha * common, backtrack=True
-        )
+        return counted_relay(graph, True, lambda common: self.alpha * common, direct=1)
 
 
 @register

@@ -8,11 +8,10 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from tplink import ops
 from tplink.errors import TplinkError
 from tplink.indices.base import TOGETHER, UNIPARTITE, Index, require_between
 from tplink.indices.registry import register
-from tplink.indices.relays import LINK_TABLE_BYTES, counted_relay
+from tplink.indices.relays import counted_relay
 from tplink.pairs import Pairs
 from tplink.scans import BothWaysScan, DegreeScan, Scan
 from tplink.topology import Topology, per_graph
@@ -28,7 +27,7 @@ class Pic(Index):
 
     name = "pic"
     kinds = (UNIPARTITE,)
-    bytes_per_link = LINK_TABLE_BYTES
+    bytes_per_link = 32
     beta: float = 0.9
     direct: float = 1
 
@@ -36,16 +35,16 @@ class Pic(Index):
         require_between(self, "beta", 0, 1e6)
         require_between(self, "direct", 0, 1e6)
 
-    def capacity(self, linked: float, common: Tensor, hub_degree: Tensor) -> Tensor:
-        """IC: the widest common neighbour limits all paths, as the shortest stave limits a barrel."""
-        return ops.power(self.direct * linked + common / (hub_degree - 1).clamp(min=1), self.beta)
-
     @per_graph
     def relay(self, graph: Topology) -> Relay[Tensor]:
         spread = max(graph.max_degree + self.direct, 1 / self.direct if self.direct else 2, 2)
         if self.beta > (limit := math.log(LARGEST_TERM, spread)):
             raise TplinkError(f"pic: beta={self.beta:g} overflows on this graph; keep it below {limit:.1f}")
-        return counted_relay(graph, self.capacity, backtrack=False)
+        # IC = (direct·a + n / (kmax - 1))^β: the widest common neighbour limits all paths, as the shortest
+        # stave limits a barrel.
+        return counted_relay(
+            graph, False, lambda n: n, lambda kmax: 1 / (kmax - 1).clamp(min=1), self.direct, self.beta
+        )
 
     @property
     def reach(self) -> int:

@@ -11,24 +11,24 @@ from tplink.scans.base import OfDegrees
 from tplink.topology import Topology
 from tplink_kernels.arrays import COUNTED, STORED, WEIGHTED, Csr, Relay
 
-LINK_TABLE_BYTES = 110  # for each link, while a counted relay is built
-
 
 def counted_relay(
-    graph: Topology, f: Callable[[float, Tensor, Tensor], Tensor], backtrack: bool
+    graph: Topology,
+    backtrack: bool,
+    of_count: Callable[[Tensor], Tensor],
+    of_hub_degree: Callable[[Tensor], Tensor] = torch.ones_like,
+    direct: float = 0,
+    exponent: float = 1,
 ) -> Relay[Tensor]:
-    """f(linked, common neighbours, their largest degree) ≥ 0.
+    """(direct if linked + of_count(common neighbours) * of_hub_degree(their largest degree)) ** exponent.
 
-    Where `linked` is 0 it must be a product of a function of each, and 0 with no common neighbour.
+    Nothing may be negative, and of_count(0) must be 0.
     """
     values = torch.arange(graph.max_degree + 1, device=graph.device).double()
-    one, two = values.new_ones(1), values.new_full((1,), 2)
-    by_count = f(0, values, two)
-    by_hub_degree = (f(0, one, values) / f(0, one, two)).nan_to_num(0)
-    common, hub_degree, link_at = ops.link_overlaps(graph)
-    on_links = f(1, common.double(), hub_degree.double()).index_select(0, link_at)
-    tables = {"by_count": by_count, "by_hub_degree": by_hub_degree.expand_as(values), "on_links": on_links}
-    return _relay(graph, COUNTED, backtrack, **tables)
+    bases = torch.stack([of_count(values), of_hub_degree(values)])
+    by_count, by_hub_degree = ops.power(bases, exponent)
+    relay = _relay(graph, COUNTED, backtrack, by_count=by_count, by_hub_degree=by_hub_degree, bases=bases)
+    return relay._replace(direct=float(direct), exponent=float(exponent))
 
 
 def weighted_relay(
@@ -51,8 +51,12 @@ def stored_relay(graph: Topology, members: Tensor, lists: Csr[Tensor], values: T
 
 def _relay(graph: Topology, kind: int, backtrack: bool, **tables: Tensor) -> Relay[Tensor]:
     nothing, no_ids = graph.degree[:0], graph.csr.neighbours[:0]
-    unused = dict.fromkeys(Relay._fields[2:], nothing)
+    unused = dict.fromkeys(Relay._fields[4:], nothing)
     unused.update(
-        group=no_ids, columns=no_ids, by_groups=nothing.view(0, 0), spans=graph.csr.starts[:0].view(0, 2)
+        group=no_ids,
+        columns=no_ids,
+        bases=nothing.view(0, 0),
+        by_groups=nothing.view(0, 0),
+        spans=graph.csr.starts[:0].view(0, 2),
     )
-    return Relay(kind, backtrack, **{**unused, **tables})
+    return Relay(kind, backtrack, 0.0, 1.0, **{**unused, **tables})

@@ -39,8 +39,8 @@ class RelayScan(Scan):
         k, paths = graph.degree.long(), torch.arange(len(relay.by_count), device=graph.device).clamp(min=1)
         per_path = (relay.by_count / paths).cummax(0).values
         from_hubs = relay.by_hub_degree.flip(0).cummax(0).values.flip(0)
-        sent = per_path[k] * graph.sum_over_neighbours(k * from_hubs[k]) + graph.sum_by_node(relay.on_links)
-        return self.scale * sent
+        sent = per_path[k] * graph.sum_over_neighbours(k * from_hubs[k]) + k * relay.direct**relay.exponent
+        return self.scale * 2 ** max(relay.exponent - 1, 0) * sent  # which bounds a power of a sum of two
 
     def rows(self, rows: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries:
         return ops.three_step_rows(self.graph, rows, self.relay, self.scale, self.halves, wanted, workspace)
@@ -84,9 +84,10 @@ class BothWaysScan(RelayScan):
         z, hub = graph.links()
         # Paths from z through a hub run through that neighbour or a later one.
         most_paths = graph.csr.starts.index_select(0, z + 1) - torch.arange(len(z), device=graph.device)
-        by_hub = relay.by_hub_degree[graph.degree.long()].index_select(0, hub)
-        terms = relay.by_count.cummax(0).values.index_select(0, most_paths) * by_hub
-        largest = torch.zeros_like(twice).scatter_reduce_(0, z, terms.maximum(relay.on_links), "amax")
+        by_hub = relay.bases[1, graph.degree.long()].index_select(0, hub)
+        terms = relay.bases[0].cummax(0).values.index_select(0, most_paths) * by_hub
+        largest = torch.zeros_like(twice).scatter_reduce_(0, z, terms, "amax")
+        largest = (relay.direct + largest) ** relay.exponent
         return twice.minimum(twice / 2 + graph.sum_over_neighbours(largest))
 
     def _whole_rows_are_cheaper(self, sources: Tensor) -> bool:

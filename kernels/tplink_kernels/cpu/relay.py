@@ -23,6 +23,7 @@ class Arrivals(NamedTuple):
     cells: Array  # int64 [n]
     totals: Array  # float64 [n], Σ first[w] of a weighted relay, or a stored value
     factors: Array  # float64 [2 * largest degree + 1], by tag - base
+    link_cells: Array  # int64 [largest degree], what had reached each neighbour of x
     tags: Array  # int64 [3]: the base of this source's tags, that of the next one's, and its group
 
     @staticmethod
@@ -32,6 +33,7 @@ class Arrivals(NamedTuple):
             cells,
             np.zeros(0 if relay.kind == COUNTED else len(cells)),
             np.zeros(2 * graph.starts[1] + 1),
+            np.zeros(graph.starts[1], np.int64),
             np.zeros(3, np.int64),
         )
 
@@ -54,19 +56,23 @@ def begin(graph: Csr[Array], relay: Relay[Array], x: int, state: Arrivals) -> No
     state.tags[1] += 2 * k
     if relay.kind == WEIGHTED:
         state.tags[2] = relay.group[x]
-    set_factors(graph, relay, x, state)
 
 
 @kernel
 def set_factors(graph: Csr[Array], relay: Relay[Array], x: int, state: Arrivals) -> None:
     """The cells hold no values of a counted relay, so with its factors they serve any other too."""
-    k, first = degree(graph, x), graph.starts[x]
+    k, last, alone = degree(graph, x), graph.starts[x + 1], relay.direct**relay.exponent
     for j in range(k):
         if relay.kind != COUNTED:
             state.factors[k - j] = 1.0
-        else:
-            state.factors[k - j] = relay.by_hub_degree[degree(graph, signed(graph.neighbours[first + j]))]
-            state.factors[k + 1 + j] = relay.on_links[first + j]
+            continue
+        state.factors[k - j] = relay.by_hub_degree[degree(graph, signed(graph.neighbours[last - k + j]))]
+        value, cell = alone, state.link_cells[j]
+        if cell >> 32 > state.tags[0]:
+            hub = signed(graph.neighbours[last - (cell >> 32) + state.tags[0]])
+            value = relay.direct + relay.bases[0, node_id(cell)] * relay.bases[1, degree(graph, hub)]
+            value = value if relay.exponent == 1 else value**relay.exponent
+        state.factors[k + 1 + j] = value
 
 
 @kernel
@@ -148,7 +154,8 @@ def finish(
             z = graph.neighbours[graph.starts[x] + j]
             reached[count] = z
             count += state.cells[z] >> 32 <= state.tags[0]
-            state.cells[z] = (state.tags[0] + k + 1 + j) << 32
+            state.link_cells[j], state.cells[z] = state.cells[z], (state.tags[0] + k + 1 + j) << 32
+    set_factors(graph, relay, x, state)
     if not relay.backtrack:
         state.cells[x] = 0
     return count

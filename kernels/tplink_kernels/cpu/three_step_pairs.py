@@ -5,7 +5,6 @@ its pairs need. Both ways add the same terms in the same order, so the choice ne
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
@@ -51,7 +50,7 @@ def _plan(
 def _three_step_pairs(
     graph: Csr[Array],
     relay: Relay[Array],
-    settings: tuple[Array, Array, Array],
+    settings: tuple[Array, ...],
     groups: Groups,
     probed: Array,
     first: int,
@@ -76,8 +75,16 @@ def _three_step_pairs(
             expand(graph, relay, x, state, None)
         finish(graph, relay, x, state, reached, signed(0))
         for r in range(len(out)):
+            direct, exponent, by_count, by_hub_degree, bases = settings
             own = Relay(
-                relay.kind, relay.backtrack, settings[0][r], settings[1][r], settings[2][r], *relay[5:]
+                relay.kind,
+                relay.backtrack,
+                direct[r],
+                exponent[r],
+                by_count[r],
+                by_hub_degree[r],
+                bases[r],
+                *relay[7:],
             )
             if r:
                 set_factors(graph, own, x, state)
@@ -90,7 +97,9 @@ def three_step_pairs(
 ) -> Tensor:
     lists, every, num_nodes = host(graph), [host_relay(relay) for relay in relays], len(wedges)
     tables = every[0]
-    settings: Any = tuple(np.stack(rows) if len(rows) > 1 else rows[0][None] for rows in [*zip(*every)][2:5])
+    settings = tuple(
+        np.stack(rows) if len(rows) > 1 else np.asarray(rows[0])[None] for rows in [*zip(*every)][2:7]
+    )
     groups = group(host(x), host(y), num_nodes)
     steps, probed = np.empty_like(groups.heads), np.empty(len(groups.heads), np.bool_)
     _plan(lists, host(wedges), groups, tables.kind != STORED, steps, probed)

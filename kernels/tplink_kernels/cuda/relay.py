@@ -23,11 +23,12 @@ class Arrivals:
         middle = self.graph.neighbours[place].long()
         tile.spread(Entries(row, middle, self.degree[middle]), track=False)
         hub_degrees, on_links = tile.cells.view(torch.int64), row * tile.width + middle
-        touched_by_link_only = on_links[hub_degrees[on_links] == 0]
-        tile.cells[touched] = (
-            self.relay.by_count[paths.long()] * self.relay.by_hub_degree[hub_degrees[touched]]
-        )
-        tile.cells[on_links] = self.relay.on_links[place]
+        hubs_of_links, hubs = hub_degrees[on_links], hub_degrees[touched]
+        touched_by_link_only, relay = on_links[hubs_of_links == 0], self.relay
+        tile.cells[touched] = paths
+        through_others = relay.bases[0, tile.cells[on_links].long()] * relay.bases[1, hubs_of_links]
+        tile.cells[touched] = relay.by_count[paths.long()] * relay.by_hub_degree[hubs]
+        tile.cells[on_links] = (relay.direct + through_others) ** relay.exponent
         return torch.cat([touched, touched_by_link_only])
 
     def _weighted(self, tile: Tile, rows: Tensor) -> Tensor:

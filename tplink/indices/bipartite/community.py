@@ -12,7 +12,7 @@ from torch import Tensor
 from tplink.indices.base import BIPARTITE, Index, finite
 from tplink.indices.paths import WalkSum
 from tplink.indices.registry import register
-from tplink.indices.relays import LINK_TABLE_BYTES, counted_relay, weighted_relay
+from tplink.indices.relays import counted_relay, weighted_relay
 from tplink.pairs import Pairs
 from tplink.scans import BothWaysScan, FormulaScan, RelayScan, Scan
 from tplink.topology import Topology, per_graph
@@ -21,12 +21,12 @@ from tplink_kernels.arrays import Relay
 
 @per_graph
 def _reached(graph: Topology) -> Relay[Tensor]:
-    return counted_relay(graph, lambda linked, common, hub_degree: common.sign(), backtrack=True)
+    return counted_relay(graph, True, torch.sign)
 
 
 @per_graph
 def _paths(graph: Topology) -> Relay[Tensor]:
-    return counted_relay(graph, lambda linked, common, hub_degree: common, backtrack=True)
+    return counted_relay(graph, True, lambda common: common)
 
 
 def _community_size(pairs: Pairs) -> Tensor:
@@ -40,7 +40,7 @@ def _path_count(pairs: Pairs) -> Tensor:
 class Community(Index):
     kinds = (BIPARTITE,)
     reach = 3
-    bytes_per_link = LINK_TABLE_BYTES
+    bytes_per_link = 32
 
 
 @register
