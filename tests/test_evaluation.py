@@ -255,3 +255,10 @@ def test_pictures(tmp_path, suffix, start):
     assert [text.get_text() for text in figure.legends[0].texts] == ["ra", Dollars.name]
     assert file.read_bytes().startswith(start)
     assert tp.plot(tp.sweep(graph, "pic", "beta=0,1", repeats=1), file).axes[0].get_xlabel() == "beta"
+
+
+def test_test_links_in_both_directions_count_once(caplog):
+    train, probe = tp.split(tp.load("example:karate"), 0.2)
+    twice = np.concatenate([probe.values, probe.values[:, ::-1]])
+    assert tp.evaluate(train, "ra", test=twice, top=10).equals(tp.evaluate(train, "ra", test=probe, top=10))
+    assert "merged 16 test links" in caplog.text

@@ -115,6 +115,37 @@ NAMED = nx.Graph([("007", "NA"), ("NA", "Zoë")])
         ("a.csv", ",e1,e2\nann,1,0\nbob,1,1\n", (2, 2), {("ann", "e1"), ("bob", "e1"), ("bob", "e2")}),
         ("a.txt", "0 0 0 0\n0 0 1 0\n0 1 0 1.0e+00\n0 0 1 0\n", 4, PATH),
         ("a.csv", "user,item,seen,liked\nann,1,0,1\nbob,0,1,1\n", 4, {("1", "ann"), ("0", "bob")}),
+        ("a.csv", "a,b,c,d\n0,1,0,0\n1,0,0,0\n0,0,0,0\n0,0,0,0\n", 4, {("a", "b")}),
+        (
+            "a.csv",
+            "Drug,Target1,Target2,Target3,\nd,1,0,NA,\ne,-,True,False,\n",
+            (2, 3),
+            {("d", "Target1"), ("e", "Target2")},
+        ),
+        ("a.txt", "0 0 0 0\n0 0 2.5 0\n0 2.5 0 7\n0 0 7 0\n", 4, PATH),
+        (
+            "a.xlsx",
+            workbook(
+                [[], [None, None, "p", "q", "r"], [None, "x", 0, 1, 0, None, "note"], [None, "y", 1, 0, 0]]
+            ),
+            (2, 3),
+            {("x", "q"), ("y", "p")},
+        ),
+        ("a.csv", ",0,1,2\n0,1,2,0.5\n1,2,3,0.1\n2,1,2,0.3\n", 3, PATH),
+        ("a.csv", ",a,b,weight\n0,1,2,1\n1,2,3,1\n", 3, PATH),
+        ("a.txt", '"from" "to"\n"4" 1 2\n"9" 2 3\n', 3, PATH),
+        ("a.txt", '"V1" "V2"\n"1" "a" "b"\n"2" "b" "a"\n', 2, {("a", "b")}),
+        ("a.csv", "user_id,rating,movie_id\n1,5,2\n2,4,3\n", 3, PATH),
+        ("a.sif", "a pp b\n", 2, {("a", "b")}),
+        ("a.txt", "a b {'weight': 1.5, 'color': 'r'}\n", 2, {("a", "b")}),
+        ("a.npy", saved(np.save, [[1, 2, 5], [2, 3, 0.5]]), 3, PATH),
+        ("a.net", "# c\n*Network n\n*Vertices 3\n*Edges\n1 2\n2 3\n*Cluster c\n*Vertices 1\n2\n", 3, PATH),
+        (
+            "a.parquet.gzip",
+            saved(pd.DataFrame({"u": [1, 2], "v": [2, 3], "k": 9}).set_index("u").to_parquet, index=True),
+            3,
+            PATH,
+        ),
         ("a.csv", "My network\n,1,2\n,2,3\n", 3, PATH),
         (
             "a.xlsx",
@@ -174,6 +205,7 @@ ROWS = "a;b;score;kind;day\n1;2;0,5;x;2020-01-05\n2;3;10;y z;2021-03-01 10:00\n3
         ("3!=10", [1, 3]),
         ("kind = 'y z'", [2]),
         ("KIND!=x", [2]),
+        ("day=2021-03-01", [2]),
         ("day<=2021-03-01", [1, 2]),
     ],
 )
@@ -197,6 +229,12 @@ class Trap:
         ("a.csv", ROWS, {"where": "kind>x"}, "needs a number"),
         ("a.csv", ROWS, {"where": "score>99"}, "no row meets 'score>99'"),
         ("a.csv", ROWS.replace("0,5", "1,234"), {"where": "score>2"}, "line 2.*decimals or thousands"),
+        ("a.csv", "user,m1,m2,m3\nann,5,0,3\nbob,1,4,0\n", {}, "may start a matrix"),
+        ("a.parquet", saved(nx.to_pandas_adjacency(NAMED).to_parquet), {}, "looks like a matrix"),
+        ("a.txt", "1 2 3\n2 1 3\n3 1 2 4\n4 3 5\n", {}, "adjacency list"),
+        ("a.txt", "1 2 3 4 5\n2 3 4 5 6\n", {}, "transpose"),
+        ("a.net", "*Vertices 2\n*Links\n1 2\n", {}, "line 2"),
+        ("a.mat", saved(scipy.io.savemat, {"A": np.eye(3), "X": MATRIX[:, :3]}), {}, "pick one"),
         ("a.gml", GML, {"where": "w>1"}, "has no columns"),
         (
             "a.mtx",

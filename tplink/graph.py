@@ -1,6 +1,5 @@
 """The Graph that users hold: names on the outside, a Topology within."""
 
-import copy
 from typing import Any
 
 import numpy as np
@@ -120,10 +119,8 @@ class Graph(Exports):
             else _of_coded(links, counts, place, memory)
         )
         self.names = names[0], names[-1]  # of the sources and the targets; the same unless bipartite
-        self._titles = (
-            [str(title) for title in pair_frame(edges)] if isinstance(edges, pd.DataFrame) else None
-        )
-        if not (bipartite or links) and (reason := why_two_sided(self._titles, names[0].index, x, y)):
+        self.titles = [str(title) for title in pair_frame(edges)] if isinstance(edges, pd.DataFrame) else None
+        if not (bipartite or links) and (reason := why_two_sided(self.titles, names[0].index, x, y)):
             log.warning("this table looks two-sided: %s. If so, pass --bipartite (bipartite=True)", reason)
         rows = len(x)
         y = y + len(names[0].index) if bipartite else y
@@ -170,10 +167,25 @@ class Graph(Exports):
         return moved
 
     def with_topology(self, topology: Topology, times: np.ndarray | None = None) -> "Graph":
-        other = copy.copy(self)
-        other.__dict__.pop("adjacency", None)
-        other.topology, other.times = topology, times
-        return other
+        return Graph.of_parts(self.names, topology, times, self.titles)
+
+    @classmethod
+    def of_parts(
+        cls,
+        names: tuple[Names, Names],
+        topology: Topology,
+        times: np.ndarray | None,
+        titles: list[str] | None,
+    ) -> "Graph":
+        graph = cls.__new__(cls)
+        graph.names, graph.topology, graph.times, graph.titles, graph.loops = (
+            names,
+            topology,
+            times,
+            titles,
+            0,
+        )
+        return graph
 
     def with_nodes_of(self, tables: dict[str, Any]) -> "Graph":
         """With any new names in these pairs as isolated nodes. The keys name the pairs in messages."""
@@ -217,10 +229,10 @@ class Graph(Exports):
 
     def in_own_order(self, pairs: Any) -> Any:
         """A table headed (item, user) is turned round for a graph that was headed (user, item)."""
-        if not (self.bipartite and self._titles and isinstance(pairs, pd.DataFrame)):
+        if not (self.bipartite and self.titles and isinstance(pairs, pd.DataFrame)):
             return pairs
         turned = [str(title).lower() for title in pairs.columns[::-1]] == [
-            title.lower() for title in self._titles
+            title.lower() for title in self.titles
         ]
         return pairs.iloc[:, ::-1] if turned else pairs
 

@@ -3,12 +3,12 @@
 import pandas as pd
 
 from tplink import ops
+from tplink.batches import claim_for
 from tplink.errors import TplinkError
 from tplink.graph import Graph, require_graph
 from tplink.indices.bipartite.pmis import Pmis, patterns_of
 from tplink.indices.bipartite.projection import estimated_patterns
 from tplink.memory import Memory
-from tplink.scoring import claim_for
 
 ROW_BYTES = 130
 

@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from tplink.atomic import replacing
 from tplink.errors import TplinkError, quote
 from tplink.evaluation.api import describe
-from tplink.io.write import PICTURES, check_picture, replacing
+from tplink.io.write import PICTURES, check_picture
 
 STYLE: Any = {
     "text.parse_math": False,  # a name with $ in it is text

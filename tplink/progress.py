@@ -3,6 +3,7 @@
 import logging
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
@@ -12,6 +13,7 @@ Batch = TypeVar("Batch")
 log = logging.getLogger("tplink")
 
 QUIET_SECONDS = 1.5  # a shorter job shows no bar
+FIRST_LINE_SECONDS, LINE_SECONDS = 5.0, 60.0
 UNITS = [("days", 86_400), ("hours", 3600), ("minutes", 60), ("seconds", 1)]
 
 
@@ -20,11 +22,25 @@ def duration_text(seconds: float) -> str:
     return f"{seconds / size:,.0f} {unit}"
 
 
+class _Lines:
+    def __init__(self, title: str) -> None:
+        self.title, self.done, self.start, self.next = title, 0.0, time.monotonic(), FIRST_LINE_SECONDS
+
+    def advance(self, share: float) -> None:
+        self.done, elapsed = self.done + share, time.monotonic() - self.start
+        if elapsed >= self.next and 0 < self.done < 0.999:
+            self.next, left = (
+                elapsed + min(elapsed, LINE_SECONDS),
+                duration_text(elapsed * (1 / self.done - 1)),
+            )
+            log.getChild("progress").info("%s: %.0f%% done, about %s left", self.title, 100 * self.done, left)
+
+
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[float], object]]:
-    """Gives a function that adds a share of the job. The bar needs a terminal, and a log not silenced."""
+    """Gives a function that adds a share of the job. A terminal gets a bar, and a log gets lines."""
     if not (log.isEnabledFor(logging.WARNING) and sys.stderr and sys.stderr.isatty()):
-        yield lambda share: None
+        yield _Lines(title).advance
         return
     from tqdm import tqdm
 

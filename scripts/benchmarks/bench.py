@@ -11,7 +11,7 @@ from importlib import import_module
 
 import numpy as np
 
-from benchmarks import bipartite_tools, evaluation, loading, solvers
+from benchmarks import bipartite_tools, cluster, evaluation, loading, solvers
 from benchmarks.tools import TOOLS
 from benchmarks.verify import assert_best_of_rows, assert_pmis, assert_same, assert_unbeaten
 from benchmarks.workload import (
@@ -42,6 +42,7 @@ BIPARTITE_PEERS = {
 SUITES = {
     "solvers": (solvers.run, ["flight", "biogrid"]),
     "evaluation": (evaluation.run, ["yeast", "biogrid"]),
+    "cluster": (cluster.run, ["biogrid", "gowalla"]),
     "loading": (loading.run, ["biogrid"]),
 }
 SAMPLED_SOURCES, SAMPLED_PAIRS = 8000, 200_000  # for `score pmis`

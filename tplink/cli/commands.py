@@ -1,87 +1,98 @@
 """Each command, from parsed options to a table."""
 
+import math
 from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
-import torch
 
 import tplink as tp
-from tplink.errors import TplinkError, quote, whole_number
+from tplink.cluster.crew import Crew
+from tplink.errors import TplinkError, counted, quote, whole_number
 from tplink.graph import Graph
 from tplink.indices import INDICES, resolve_index, resolve_indices
 from tplink.indices.base import BIPARTITE
 from tplink.io.layout import Layout
-from tplink.io.load import load, load_array, load_names
-from tplink.io.write import check_output, check_picture
+from tplink.io.load import load, load_array, name_windows
 from tplink.patterns import pattern_weights
+from tplink.progress import log, notes_once
+from tplink.ranking.api import recommendations
 
-MOST_THREADS = 1024
-FILE_OPTIONS = ["graph", "pairs", "nodes", "candidates", "exclude", "test", "valid", "negatives"]
+SHARED = ["predict", "recommend", "score", "evaluate", "sweep"]  # among processes
+READING = [
+    "bipartite",
+    "columns",
+    "where",
+    "part",
+    "sep",
+    "header",
+    "comments",
+    "encoding",
+    "device",
+    "memory",
+]
+WINDOW_PAIRS = 2**22  # of a file that is streamed
 
 
 def _graph(args: Namespace) -> Graph:
+    names = {name for kind in INDICES.values() for name in kind}
     for text in ",".join([args.index] if isinstance(args.index, str) else args.index or []).split(","):
-        if text and text.partition(":")[0].strip().lower() not in {
-            name for names in INDICES.values() for name in names
-        }:
+        if text and text.partition(":")[0].strip().lower() not in names:
             resolve_index(text, args.bipartite, ranking=False)  # a mistyped name fails before a long load
-    passed = [
-        "bipartite",
-        "columns",
-        "where",
-        "part",
-        "sep",
-        "header",
-        "comments",
-        "encoding",
-        "device",
-        "memory",
-    ]
     time = getattr(args, "time", None) or getattr(args, "split", None) == "time" or None
-    return load(args.graph, time=time, **{name: getattr(args, name) for name in passed})
+    return load(args.graph, time=time, **{name: getattr(args, name) for name in READING})
 
 
-def _names(
-    args: Namespace, file: str, graph: Graph, width: int, columns: list[str] | None = None
-) -> pd.DataFrame:
+def _layout(args: Namespace, graph: Graph) -> Layout:
     memory = args.memory if graph.device.type == "cpu" else None
-    layout = Layout(
-        args.sep, args.header, args.comments, args.encoding, graph.bipartite, columns, memory=memory
-    )
-    return load_names(file, graph, width, layout)
+    return Layout(args.sep, args.header, args.comments, args.encoding, graph.bipartite, memory=memory)
 
 
-def _rank(args: Namespace) -> pd.DataFrame:
+def _names(args: Namespace, file: str, graph: Graph, width: int) -> pd.DataFrame:
+    (names,) = name_windows(file, graph, width, _layout(args, graph), math.inf)
+    return names
+
+
+def _rank(args: Namespace, crew: Crew) -> Iterator[pd.DataFrame]:
     if "," in (args.index or ""):
         raise TplinkError(
             f"{args.command} ranks by one index, not {quote(args.index)}; `tplink score` takes several"
         )
     top, graph = whole_number("--top", args.top), _graph(args)
-    files: dict[str, Any] = {"by": args.by} if args.command == "recommend" else {}
+    options: dict[str, Any] = {"fill": args.fill, "memory": args.memory}
     for option in ("nodes", "candidates"):
         if (file := getattr(args, option, None)) is not None:
-            files[option] = _names(args, file, graph, 1)[0]
+            options[option] = _names(args, file, graph, 1)[0]
     if args.exclude is not None:
-        files["exclude"] = _names(args, args.exclude, graph, 2)
-    table: pd.DataFrame = getattr(tp, args.command)(
-        graph, args.index, top, fill=args.fill, memory=args.memory, **files
-    )
-    return table
+        options["exclude"] = _names(args, args.exclude, graph, 2)
+    if args.command == "predict":
+        yield tp.predict(graph, args.index, top, distributed=crew, **options)
+    else:
+        yield from recommendations(graph, args.index, top, by=args.by, crew=crew, **options)
 
 
-def _score(args: Namespace) -> pd.DataFrame:
+def _score(args: Namespace, crew: Crew) -> Iterator[pd.DataFrame]:
     graph = _graph(args)
     labels, indices = resolve_indices(args.index, graph.bipartite)
-    pairs = _names(args, args.pairs, graph, 2, args.pair_columns)
-    scores = (
-        (tp.features if args.for_training else tp.score)(
-            graph, pairs, indices, unknown=args.unknown, memory=args.memory
-        )
-        .cpu()
-        .numpy()
-    )
-    return pd.DataFrame({"source": pairs[0], "target": pairs[1], **dict(zip(labels, scores.T))}, copy=False)
+    layout = replace(_layout(args, graph), columns=args.pair_columns)
+    score = tp.features if args.for_training else partial(tp.score, distributed=crew)
+    done = 0
+    for pairs in name_windows(args.pairs, graph, 2, layout, math.inf if args.for_training else WINDOW_PAIRS):
+        if done:
+            log.getChild("progress").info("%s are done", counted(done, "pair"))
+        done += len(pairs)
+        scores = score(graph, pairs, indices, unknown=args.unknown, memory=args.memory).cpu().numpy()
+        if len(scores) == len(pairs):  # else another process gets the result
+            as_named = [
+                pairs[i] if side.index.dtype.kind == "i" else pairs[i].astype(str)
+                for i, side in enumerate(graph.names)
+            ]
+            yield pd.DataFrame(
+                {"source": as_named[0], "target": as_named[1], **dict(zip(labels, scores.T))}, copy=False
+            )
 
 
 def _negatives(args: Namespace, graph: Graph) -> Any:
@@ -94,7 +105,7 @@ def _negatives(args: Namespace, graph: Graph) -> Any:
     )
 
 
-def _evaluate(args: Namespace) -> pd.DataFrame:
+def _evaluate(args: Namespace, crew: Crew) -> pd.DataFrame:
     graph = _graph(args)
     passed = ["probe", "repeats", "folds", "top", "seed", "metrics", "exact", "memory"]
     options = {name: getattr(args, name) for name in passed + ["over"] * (args.command == "sweep")}
@@ -102,8 +113,8 @@ def _evaluate(args: Namespace) -> pd.DataFrame:
     for option in ("test", "valid"):
         if (file := getattr(args, option)) is not None:
             options[option] = _names(args, file, graph, 2)
-    table: pd.DataFrame = getattr(tp, args.command)(graph, args.index, **options)
-    if args.plot:
+    table: pd.DataFrame = getattr(tp, args.command)(graph, args.index, distributed=crew, **options)
+    if args.plot and len(table):
         tp.plot(table, args.plot)
     return table
 
@@ -122,24 +133,20 @@ def _indices(args: Namespace) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["index", "graph", "parameters", "description"])
 
 
-def run(args: Namespace) -> pd.DataFrame:
-    inputs = [file for option in FILE_OPTIONS if isinstance(file := getattr(args, option, None), str)]
-    if inputs.count("-") > 1:
-        raise TplinkError("only one file can be read from standard input")
-    if args.output:
-        check_output(args.output, inputs)
-    if getattr(args, "plot", None):
-        check_picture(args.plot, inputs)
-    if args.threads is not None:
-        torch.set_num_threads(min(whole_number("--threads", args.threads), MOST_THREADS))
-    commands = {
-        "predict": _rank,
-        "recommend": _rank,
-        "score": _score,
-        "evaluate": _evaluate,
-        "sweep": _evaluate,
-        "stats": lambda args: tp.stats(_graph(args), memory=args.memory),
-        "patterns": _patterns,
-        "indices": _indices,
-    }
-    return commands[args.command](args)
+def convert(args: Namespace) -> None:
+    tp.save(_graph(args), args.output)
+
+
+def tables(args: Namespace, crew: Crew) -> Iterator[pd.DataFrame]:
+    """The result, in parts."""
+    with notes_once():
+        if args.command in ("predict", "recommend"):
+            yield from _rank(args, crew)
+        elif args.command == "score":
+            yield from _score(args, crew)
+        elif args.command in ("evaluate", "sweep"):
+            yield _evaluate(args, crew)
+        elif args.command == "stats":
+            yield tp.stats(_graph(args), memory=args.memory)
+        else:
+            yield {"patterns": _patterns, "indices": _indices}[args.command](args)

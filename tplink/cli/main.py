@@ -4,7 +4,6 @@ import logging
 import os
 import signal
 import sys
-from argparse import Namespace
 from collections.abc import Sequence
 
 from tplink.cli.parser import build_parser
@@ -12,26 +11,6 @@ from tplink.errors import TplinkError
 from tplink.progress import log
 
 USER_ERROR = 2
-
-
-def _run(args: Namespace) -> None:
-    from tplink.cli.commands import run
-    from tplink.cli.terminal import table_lines
-    from tplink.io.encode import write_delimited
-    from tplink.io.write import write_frames
-
-    if str(args.output) == "-":
-        args.output = None
-    table = run(args)
-    if args.output:
-        write_frames([table], args.output)
-    elif sys.stdout.isatty():
-        sys.stdout.buffer.writelines(
-            line.encode(sys.stdout.encoding, "backslashreplace") for line in table_lines(table)
-        )
-    else:
-        write_delimited([table], sys.stdout.buffer)
-    sys.stdout.flush()
 
 
 def _drop_output() -> None:
@@ -46,7 +25,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         args = build_parser().parse_args(argv)
         log.setLevel(logging.ERROR if args.quiet else logging.INFO)
-        _run(args)
+        from tplink.cli.running import run
+
+        run(args)
     except TplinkError as error:
         log.error("error: %s", error)
         return USER_ERROR

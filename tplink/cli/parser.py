@@ -7,6 +7,7 @@ from typing import NoReturn
 from tplink import __version__
 from tplink.errors import TplinkError
 
+CONVERT = "Write the graph as a .tplink file, which processes map into memory, or as a table of its links."
 EXAMPLES = """examples:
   tplink predict example:lesmis
   tplink recommend ppi.tsv.gz -i ra --top 5 -o best.csv
@@ -107,6 +108,27 @@ def _add_running(command: argparse.ArgumentParser) -> None:
     running.add_argument("-q", "--quiet", action="store_true", help="no notes or progress")
 
 
+def _task(text: str) -> tuple[int, int]:
+    number, _, count = text.partition("/")
+    if not (number.isdecimal() and count.isdecimal() and int(number) < int(count)):
+        raise argparse.ArgumentTypeError(f"must be I/N with I from 0 to N - 1, not {text!r}")
+    return int(number), int(count)
+
+
+def _add_sharing(command: argparse.ArgumentParser) -> None:
+    sharing = command.add_argument_group("batch jobs (under torchrun or srun, the ranks share the work)")
+    sharing.add_argument(
+        "--task", type=_task, metavar="I/N", help="do share I (from 0) of N; the last to finish writes -o"
+    )
+    sharing.add_argument(
+        "--shards",
+        type=int,
+        default=1,
+        metavar="N",
+        help="cut the work at least so finely (default: by its size)",
+    )
+
+
 def build_parser() -> Parser:
     parser = Parser(
         prog="tplink",
@@ -115,7 +137,7 @@ def build_parser() -> Parser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"tplink {__version__}")
-    parser.set_defaults(index=None)
+    parser.set_defaults(index=None, task=None, shards=1)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
 
     def add(name: str, summary: str) -> argparse.ArgumentParser:
@@ -179,6 +201,13 @@ def build_parser() -> Parser:
 
     _add_graph(add("stats", "the statistics of the graph"))
 
+    convert = commands.add_parser("convert", help="a graph as a file that loads at once", description=CONVERT)
+    _add_graph(convert)
+    convert.add_argument("file", nargs="?", type=Path, metavar="FILE", help="where to write it, as with -o")
+    convert.add_argument("--time", metavar="COLUMN", help="keep the times of the links, for a split by time")
+
     for command in commands.choices.values():
         _add_running(command)
+    for shared in (predict, recommend, score, evaluate, sweep):
+        _add_sharing(shared)
     return parser

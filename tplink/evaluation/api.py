@@ -1,14 +1,17 @@
 """`evaluate`: from the caller's request to trials, and from their metrics to a table."""
 
+import json
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from numbers import Integral
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from tplink.cluster.crew import Crew
+from tplink.cluster.folder import Shard
 from tplink.errors import TplinkError, counted, quote, unknown, whole_number
 from tplink.evaluation.fixed import fixed_trial
 from tplink.evaluation.measure import Measured, Metric, Request, measure
@@ -16,7 +19,7 @@ from tplink.evaluation.splits import Trial, held_links, hold_out
 from tplink.graph import Graph, require_graph
 from tplink.indices import Index, resolve_indices
 from tplink.memory import Memory, claim
-from tplink.progress import log, notes_once, with_progress
+from tplink.progress import log, notes_once
 from tplink.topology import Topology
 
 SMALL_NODES, SMALL_LINKS = 3000, 100_000
@@ -42,7 +45,7 @@ def _request(
 ) -> Request:
     if isinstance(negatives, str) and negatives not in ("uniform", "degree"):
         raise unknown("kind of negatives", negatives, ["uniform", "degree", "a number", "pairs"])
-    is_drawn = isinstance(negatives, str | Integral)
+    is_drawn = isinstance(negatives, str | Real)
     if exact and not (is_drawn and negatives == "uniform"):
         raise TplinkError("an exact AUC counts all negatives, so it cannot go with a choice of negatives")
     if metrics is None:
@@ -52,7 +55,7 @@ def _request(
     )
     if not parsed:
         raise TplinkError("the list of metrics is empty")
-    negatives = whole_number("negatives", negatives) if isinstance(negatives, Integral) else negatives
+    negatives = whole_number("negatives", negatives) if isinstance(negatives, Real) else negatives
     return Request(parsed, None if top == "probe" else whole_number("top", top), negatives, exact, memory)
 
 
@@ -104,6 +107,35 @@ def _table(labels: list[str], runs: list[list[Measured]], protocol: dict[str, An
     return table
 
 
+def _measure_all(
+    graph: Graph,
+    indices: list[Index],
+    request: Request,
+    count: int,
+    seed: int,
+    make_trial: Callable[[int], Trial],
+    crew: Crew | None,
+    identity: list[Any],
+) -> list[list[Measured]] | None:
+    """A shard is one trial, or with more processes than trials, some of its indices."""
+    crew = crew or Crew()
+    crew.begin(graph, indices, None, *identity)
+    groups = min(math.ceil(crew.shards_for(0) / count), len(indices))
+
+    def compute(shard: int) -> Shard:
+        number, group = divmod(shard, groups)
+        found = measure(make_trial(number), indices[group::groups], request, [seed, number, 1])
+        return {"json": np.array(json.dumps(list(map(vars, found))))}
+
+    if (shards := crew.run([], count * groups, compute)) is None:
+        return None
+    found = [[Measured(**fields) for fields in json.loads(shard["json"].item())] for shard in shards]
+    return [
+        [found[number * groups + i % groups][i // groups] for i in range(len(indices))]
+        for number in range(count)
+    ]
+
+
 def describe(protocol: dict[Any, Any]) -> str:
     splits = {
         "fixed": "a fixed split",
@@ -134,6 +166,7 @@ def evaluate(
     test: Any = None,
     valid: Any = None,
     memory: Memory = None,
+    distributed: Any = False,
 ) -> pd.DataFrame:
     """How well each index finds held-out links: a row for each, with the mean and spread of each metric.
 
@@ -171,13 +204,17 @@ def evaluate(
             held = held_links(graph.topology, split, probe, seed, folds, number, graph.times)
             return Trial.of(*hold_out(graph.topology, held))
 
-    runs = []
+    identity = [
+        protocol,
+        request.metrics,
+        exact,
+        *([] if test is None else [*trial[1:3], *trial.known, *(ends or [])]),
+    ]
     with notes_once():
-        for number in with_progress(range(count), "evaluating"):
-            current = make_trial(number)
-            runs.append(measure(current, chosen, request, [seed, number, 1]))
-            protocol.update(probe_links=len(current.x), candidates=len(current.x) + current.negatives)
-            del current  # before the next one is built
+        runs = _measure_all(graph, chosen, request, count, seed, make_trial, Crew.of(distributed), identity)
+    if runs is None:
+        return pd.DataFrame()
+    protocol.update(probe_links=runs[-1][0].probe_links, candidates=runs[-1][0].candidates)
     log.info("%s; %s held out", describe(protocol), counted(protocol["probe_links"], "link"))
     table = _table(labels, runs, protocol)
     if indices is None:

@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tplink.batches import PAIR_BYTES, prepare, score_batches, score_ids
 from tplink.evaluation.negatives import all_negatives, drawn_negatives
 from tplink.evaluation.splits import Trial
 from tplink.indices import Index
 from tplink.memory import Memory
 from tplink.ranking.best import best_pairs
 from tplink.ranking.boards import BestOverall, BestPerNode
-from tplink.scoring import PAIR_BYTES, prepare, score_batches, score_ids
 from tplink.standing import Standing, Tally, standing_in_lists
 from tplink_kernels.arrays import Entries
 from tplink_kernels.ragged import degrees
@@ -69,7 +69,7 @@ def against_best(trial: Trial, index: Index, positives: Tensor, top: int, memory
     """Exact for the links with fewer than `top` negatives above them; the others get at least that many."""
     graph, size = trial.train, 2 * top
     while size <= max(LONGEST_LIST, 2 * top):
-        best = best_pairs(graph, index, BestOverall(graph, trial.known, graph.is_target, size), memory).value
+        best = best_pairs(index, BestOverall(graph, trial.known, graph.is_target, size), memory).value
         tally = Tally(positives)
         tally.add(best)
         if len(best) < size:
@@ -90,9 +90,7 @@ def for_each_node(trial: Trial, index: Index, positives: Tensor, top: int, memor
         ends, positives = torch.cat([trial.x, trial.y]), positives.repeat(2)
     sources, size, found = ends.unique(), 2 * top, []
     while len(sources):
-        best = best_pairs(
-            graph, index, BestPerNode(graph, trial.known, graph.is_target, size, sources), memory
-        )
+        best = best_pairs(index, BestPerNode(graph, trial.known, graph.is_target, size, sources), memory)
         is_full = best.x.bincount(minlength=graph.num_nodes) == size
         last = torch.zeros_like(graph.degree).scatter_reduce_(
             0, best.x, best.value, "amin", include_self=False

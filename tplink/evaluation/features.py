@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from tplink import ops
+from tplink.batches import score_ids
 from tplink.errors import whole_number
 from tplink.evaluation.api import SMALL_LINKS, SPLIT_BYTES_PER_LINK
 from tplink.evaluation.splits import hold_out
@@ -15,8 +16,7 @@ from tplink.graph import Graph
 from tplink.indices import Index
 from tplink.memory import Memory, claim
 from tplink.progress import notes_once, with_progress
-from tplink.scoring import score_ids, scored_by
-from tplink.topology import Topology
+from tplink.scoring import scored_by
 
 MANY_FOLDS, FEW_FOLDS = 50, 20
 
@@ -39,8 +39,8 @@ def features(
     [1.0, 4.0]
     """
 
-    def out_of_fold(whole: Topology, x: Tensor, y: Tensor, indices: Sequence[Index]) -> Tensor:
-        usual = MANY_FOLDS if graph.num_edges <= SMALL_LINKS else FEW_FOLDS
+    def out_of_fold(graph: Graph, x: Tensor, y: Tensor, indices: Sequence[Index]) -> Tensor:
+        whole, usual = graph.topology, MANY_FOLDS if graph.num_edges <= SMALL_LINKS else FEW_FOLDS
         count = usual if folds is None else whole_number("folds", folds, 2)
         claim(
             whole.device,

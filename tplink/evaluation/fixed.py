@@ -12,7 +12,8 @@ from tplink.errors import TplinkError, counted
 from tplink.evaluation.splits import Trial
 from tplink.graph import Graph
 from tplink.progress import log
-from tplink.topology import Topology
+from tplink.ranking.boards import first_of_each
+from tplink.topology import Topology, pack
 
 
 def _flat(negatives: Any) -> tuple[Any, int | None]:
@@ -57,6 +58,11 @@ def fixed_trial(
     x, y = graph.distinct_pair_ids(test, "test")
     if not len(x):
         raise TplinkError("test is empty")
+    if rows is None and len(once := first_of_each(pack(x.minimum(y), x.maximum(y)))) < len(x):
+        log.warning(
+            "merged %s that were listed again or in reverse", counted(len(x) - len(once), "test link")
+        )
+        x, y = x[once], y[once]
     if recurring := int(ops.linked(graph.topology.csr, x, y).sum()):
         log.warning(
             "%s of the %s are in the training graph too, which flatters an index",

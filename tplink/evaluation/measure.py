@@ -2,20 +2,20 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from tplink.batches import score_ids
 from tplink.errors import TplinkError, quote, unknown, whole_number
 from tplink.evaluation import counting
 from tplink.evaluation.negatives import distinct_negatives, pairs_in_reach
 from tplink.evaluation.splits import Trial
 from tplink.indices import Index
 from tplink.memory import Memory
-from tplink.scoring import score_ids
 from tplink.standing import Standing, Tally, own_standing, standing_of
 
 METRICS = ["auc", "precision", "prediction_power", "average_precision", "mrr"]
@@ -68,7 +68,9 @@ class Standings:
 class Measured:
     values: dict[str, float]
     sampling_error: float | None  # of AUC; None where nothing was sampled
-    curves: dict[str, list[float]] = field(default_factory=dict)
+    curves: dict[str, list[float]]
+    probe_links: int
+    candidates: int
 
 
 def _counts_all(trial: Trial, index: Index, request: Request) -> bool:
@@ -165,7 +167,13 @@ def _measured(trial: Trial, index: Index, found: Standings, request: Request) ->
         depth = [metric.k or top] if name in (*METRICS_AT_K, "lift") else []
         values[str(metric)] = getattr(sources[name], name)(*depth)
     shown = max((metric.k or top for metric in request.names("precision")), default=0)
-    return Measured(values, found.sampling_error, _curves(found.overall, best if shown else None, shown))
+    return Measured(
+        values,
+        found.sampling_error,
+        _curves(found.overall, best if shown else None, shown),
+        len(trial.x),
+        len(trial.x) + trial.negatives,
+    )
 
 
 def measure(trial: Trial, indices: Sequence[Index], request: Request, seed: list[int]) -> list[Measured]:

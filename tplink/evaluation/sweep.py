@@ -78,6 +78,8 @@ def sweep(
         shares = list(map(_share, texts))
         with notes_once():
             tables = [evaluate(graph, chosen, **{**options, "probe": share}) for share in shares]
+        if tables[0].empty:  # another process gets the result
+            return tables[0]
         rows = [table.assign(index=labels, probe=share) for table, share in zip(tables, shares)]
         table, protocol = pd.concat(rows).sort_index(kind="stable"), {**tables[0].attrs, "probe": shares}
     else:
@@ -87,7 +89,8 @@ def sweep(
             for text in texts
         ]
         variants = [dataclasses.replace(index, **{name: value}) for _, index, value in settings]
-        found = evaluate(graph, variants, **options)
+        if (found := evaluate(graph, variants, **options)).empty:
+            return found
         table, protocol = found.set_index("index").loc[list(map(str, variants))].reset_index(), found.attrs
         table = table.assign(
             index=[label for label, *_ in settings], **{name: [value for *_, value in settings]}

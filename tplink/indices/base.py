@@ -13,7 +13,7 @@ from tplink.errors import TplinkError, quote
 from tplink.pairs import Pairs
 from tplink.scans import FullScan, NearbyScan, Scan
 from tplink.topology import Topology
-from tplink_kernels.arrays import HALF
+from tplink_kernels.arrays import HALF, Relay
 
 UNIPARTITE, BIPARTITE = "unipartite", "bipartite"
 TOGETHER = 8
@@ -53,6 +53,18 @@ class Index(ABC):
     def score_each(cls, indices: Sequence[Self], pairs: Pairs) -> Iterator[Tensor]:
         """For several settings of one class, which may share work among TOGETHER at a time."""
         return (index.score(pairs) for index in indices)
+
+    def choices(self, graph: Topology, job: Job) -> dict[str, Any]:
+        """The parameters that fix what `prepare` would choose, for all shards of a job to share."""
+        return {}
+
+    def half(self, graph: Topology) -> Relay[Tensor] | None:
+        """F, if the score is (F·A)[x, y] + (F·A)[y, x]. Each end's shard then expands that end alone."""
+        return None
+
+    def solve_steps(self, graph: Topology) -> float:
+        """The work for each node that is asked about, beyond its two-step paths."""
+        return 0
 
     def prepare(self, graph: Topology, job: Job) -> None:  # noqa: B027
         """A chance to choose a method for the whole job, and to report it, before the first batch."""

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -14,7 +15,7 @@ from tplink.indices.registry import register
 from tplink.pairs import Pairs
 from tplink.progress import log
 from tplink.scans import ApartScan, InverseScan, Scan
-from tplink.solvers.choice import DENSE_CELL_BYTES, Inverses, Solves, solver_bytes
+from tplink.solvers.choice import DENSE_CELL_BYTES, Demand, Inverses, column_steps, solver_bytes
 from tplink.solvers.inverse import Inverse, resistance
 from tplink.solvers.laplacian import LaplacianSolver, dense_pseudo_inverse
 from tplink.solvers.pieces import pieces_of
@@ -38,9 +39,10 @@ def _inverses(sketch: int, seed: int, graph: Topology) -> Inverses:
 class LaplacianIndex(Index):
     sketch: int = 0
     seed: int = 0
+    dense: int = 0
 
     def __post_init__(self) -> None:
-        for parameter in ("sketch", "seed"):
+        for parameter in ("sketch", "seed", "dense"):
             whole_number(f"{self.name}: {parameter}", getattr(self, parameter), 0)
 
     @abstractmethod
@@ -57,12 +59,29 @@ class LaplacianIndex(Index):
         width = min(self.sketch, graph.num_nodes)
         return solver_bytes(graph) + width * (16 * graph.num_nodes + DENSE_CELL_BYTES * width)
 
-    def _choose(self, graph: Topology, job: Job, solves: Solves) -> None:
-        inverses, y = self.inverses(graph), job.x if job.y is None else job.y
+    @abstractmethod
+    def _pair_demand(self, graph: Topology, x: Tensor, y: Tensor, job: Job) -> Demand: ...
+
+    def _demand(self, graph: Topology, job: Job) -> Demand:
+        if job.y is None:
+            return Demand(job.x, job.x, LaplacianSolver.row_solves, job.spare)
+        return self._pair_demand(graph, job.x, job.y, job)
+
+    def choices(self, graph: Topology, job: Job) -> dict[str, Any]:
+        return (
+            {}
+            if self.sketch or self.dense
+            else {"dense": self.inverses(graph).dense_size(self._demand(graph, job))}
+        )
+
+    def solve_steps(self, graph: Topology) -> float:
+        return 0 if self.sketch else 4 * column_steps(graph, self.dense)
+
+    def prepare(self, graph: Topology, job: Job) -> None:
+        inverses = self.inverses(graph)
         if not self.sketch:
-            solves = LaplacianSolver.row_solves if job.y is None else solves
             faster = f"{self.name}:sketch=64 is far faster, and approximate"
-            inverses.choose(job.x, y, solves, job.spare, str(self), faster)
+            inverses.prepare(self._demand(graph, job), self.dense, str(self), faster)
         elif isinstance(largest := inverses[len(inverses.pieces.sizes) - 1], Sketch):
             a, b, exact = largest.sample
             error = self._error(self.formula(*largest.gram(a, b, WORKSPACE)), self.formula(*exact))
@@ -94,21 +113,21 @@ class CommuteTime(LaplacianIndex):
         errors = (estimate / exact - 1).abs().cpu()
         return f"the relative error is {errors.mean():.2%} on average and {errors.max():.2%} at most"
 
+    def _demand(self, graph: Topology, job: Job) -> Demand:
+        is_every_row = self.disconnected == "pinv" and job.y is None
+        return super()._demand(graph, job._replace(x=graph.ids) if is_every_row else job)
+
     def _diagonal(self, graph: Topology, nodes: Tensor, workspace: int) -> Tensor:
         return self.inverses(graph).within_components(
             nodes, nodes, lambda inverse, x, _: inverse.diagonal(x, workspace)
         )
 
-    def prepare(self, graph: Topology, job: Job) -> None:
-        if self.disconnected == "pinv" and job.y is None:
-            job = job._replace(x=graph.ids)
-        elif (
-            self.disconnected == "pinv" and job.y is not None
-        ):  # each end of a pair apart is a pair of its own
-            apart = ~pieces_of(graph).together(job.x, job.y)
-            ends = torch.cat([job.x[apart], job.y[apart]])
-            job = job._replace(x=torch.cat([job.x, ends]), y=torch.cat([job.y, ends]))
-        self._choose(graph, job, LaplacianSolver.resistance_solves)
+    def _pair_demand(self, graph: Topology, x: Tensor, y: Tensor, job: Job) -> Demand:
+        if self.disconnected == "pinv":  # each end of a pair apart is a pair of its own
+            apart = ~pieces_of(graph).together(x, y)
+            ends = torch.cat([x[apart], y[apart]])
+            x, y = torch.cat([x, ends]), torch.cat([y, ends])
+        return Demand(x, y, LaplacianSolver.resistance_solves, job.spare)
 
     def score(self, pairs: Pairs) -> Tensor:
         graph, x, y = pairs.graph, pairs.x, pairs.y
@@ -150,8 +169,8 @@ class Cosine(LaplacianIndex):
             f" where scores are {exact.abs().mean().item():.2g} in size"
         )
 
-    def prepare(self, graph: Topology, job: Job) -> None:
-        self._choose(graph, job, LaplacianSolver.gram_solves)
+    def _pair_demand(self, graph: Topology, x: Tensor, y: Tensor, job: Job) -> Demand:
+        return Demand(x, y, LaplacianSolver.gram_solves, job.spare)
 
     def score(self, pairs: Pairs) -> Tensor:
         return self.inverses(pairs.graph).within_components(

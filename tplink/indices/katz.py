@@ -1,6 +1,7 @@
 """The Katz index (Katz 1953): walks of every length, each step damped by ε."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -12,7 +13,7 @@ from tplink.indices.relays import counted_relay
 from tplink.pairs import Pairs
 from tplink.progress import log
 from tplink.scans import InverseScan, RelayScan, Scan
-from tplink.solvers.choice import Inverses, solver_bytes
+from tplink.solvers.choice import Demand, Inverses, column_steps, solver_bytes
 from tplink.solvers.pieces import Piece, pieces_of
 from tplink.solvers.series import LEAST_ENTRY, Series, most_left_out, row_sums
 from tplink.topology import Topology, per_graph
@@ -33,11 +34,13 @@ class Katz(Index):
     name = "katz"
     epsilon: float = 0.001
     length: int = 0
+    dense: int = 0
 
     def __post_init__(self) -> None:
         if not 0 < self.epsilon < float("inf"):
             raise TplinkError(f"katz: epsilon must be above 0, not {quote(self.epsilon)}")
         whole_number("katz: length", self.length, 0)
+        whole_number("katz: dense", self.dense, 0)
 
     @property
     def _is_local(self) -> bool:
@@ -69,20 +72,30 @@ class Katz(Index):
         """No entry of A exceeds 1, so a walk's last step reaches a given node in at most one way."""
         return self.epsilon * row_sums(self.epsilon, graph)[:, 0]
 
-    def prepare(self, graph: Topology, job: Job) -> None:
+    def _demand(self, graph: Topology, job: Job) -> Demand:
         x = job.x
+        if job.one_list and len(x):  # only rows with ceilings near the highest will be solved
+            ceilings = self._ceilings(graph)[x]
+            x = x[ceilings >= ceilings.topk(min(LEADING_ROWS, len(x))).values[-1] / 4]
+        return Demand(x, x if job.y is None else job.y, Series.solves, job.spare)
+
+    def choices(self, graph: Topology, job: Job) -> dict[str, Any]:
+        return (
+            {}
+            if self._is_local or self.dense
+            else {"dense": self._inverses(graph).dense_size(self._demand(graph, job))}
+        )
+
+    def solve_steps(self, graph: Topology) -> float:
+        return 0 if self._is_local else column_steps(graph, self.dense)
+
+    def prepare(self, graph: Topology, job: Job) -> None:
         if self.length:
             most = most_left_out(graph, self.epsilon, self.length)
             log.warning("%s: longer walks would add at most %.2g to a score", self, most)
-        if job.one_list:  # only rows with ceilings near the highest will be solved
-            ceilings = self._ceilings(graph)[x]
-            x = x[ceilings >= ceilings.topk(min(LEADING_ROWS, len(x))).values[-1] / 4]
         if not self._is_local:
-            y, faster = (
-                x if job.y is None else job.y,
-                "katz:length=3 is far faster, and counts only short walks",
-            )
-            self._inverses(graph).choose(x, y, Series.solves, job.spare, str(self), faster)
+            faster = "katz:length=3 is far faster, and counts only short walks"
+            self._inverses(graph).prepare(self._demand(graph, job), self.dense, str(self), faster)
 
     def score(self, pairs: Pairs) -> Tensor:
         if self._is_local:

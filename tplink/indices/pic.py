@@ -59,6 +59,9 @@ class Pic(Index):
             for index in some:  # at beta = 0 every IC is 1, but for a node's own
                 yield next(sums) if index.beta else pairs.kx + pairs.ky - 2 * pairs.linked
 
+    def half(self, graph: Topology) -> Relay[Tensor] | None:
+        return self.relay(graph) if self.beta else None
+
     def score(self, pairs: Pairs) -> Tensor:
         return next(self.score_each([self], pairs))
 

@@ -9,11 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tplink.errors import TplinkError, quote
-from tplink.io.ends import given_columns
+from tplink.io.ends import CHOOSE, given_columns
 from tplink.io.header import name_columns
 from tplink.io.layout import Layout, Report
 from tplink.io.opening import DAMAGED, File, read_whole, reading, suffix_of
 from tplink.io.rows import Chunk, Selection
+from tplink.io.separators import SAMPLE_LINES
 
 BATCH_ROWS = 2**18
 EXACT_FLOAT = 2**53
@@ -42,6 +43,17 @@ def _cells(column: pa.Array, is_name: bool, label: str) -> pa.Array:
     return column.cast(pa.large_string()).fill_null("")
 
 
+def _is_matrix(file: Any) -> bool:
+    first = next(file.iter_batches(SAMPLE_LINES), None)
+    columns = [] if first is None else first.columns
+    flags = [
+        c
+        for c in columns
+        if c.type in (pa.bool_(), pa.int64(), pa.float64()) and {*c.to_pylist()} <= {0, 1, None}
+    ]
+    return len(flags) >= max(len(columns) - 1, 3)
+
+
 def _json_lines(file: File, layout: Layout) -> pa.Table:
     import pyarrow.json
 
@@ -64,6 +76,16 @@ def columnar_chunks(file: File, width: int, layout: Layout, report: Report) -> I
             from pyarrow.parquet import ParquetFile
 
             header = (source := ParquetFile(Path(file).expanduser())).schema_arrow.names
+            index = (source.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+            if layout.columns is None and (
+                lost := [part["name"] for part in index if isinstance(part, dict) and part["name"]]
+            ):
+                raise TplinkError(
+                    f"{report.label} has no column for its index {quote(lost[0])}; save it with index=True"
+                )
+            header.sort(key=lambda title: title not in index or title.startswith("__"))  # pandas puts it last
+            if layout.columns is None and _is_matrix(source):
+                raise TplinkError(f"{report.label} looks like a matrix; save it as .csv or, {CHOOSE}")
         wanted = (
             name_columns(header or [""], width)
             if layout.columns is None

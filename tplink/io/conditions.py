@@ -75,9 +75,10 @@ class Condition(NamedTuple):
         if NUMBER.fullmatch(self.value) and "," not in self.value and (is_order or len(self.value) < 16):
             values, wanted = _numbers(cells, complain), float(self.value)
             is_valid, holds = ~np.isnan(values), compare(values, wanted)
-        elif is_order:
+        elif re.fullmatch(DATE, self.value):
             is_valid = _matches(cells, f"{DATE}.*")
-            holds = compare(mask(pc.utf8_slice_codeunits(cells, 0, len(self.value))), self.value) & is_valid
+            holds = compare(mask(pc.utf8_slice_codeunits(cells, 0, len(self.value))), self.value)
+            holds &= is_valid | (not is_order)
         else:
             return compare(mask(pc.equal(cells, self.value)), True)
         if is_order and not is_valid.all() and (bad := ~is_valid & ~_matches(cells, NO_VALUE)).any():

@@ -9,6 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tplink.errors import TplinkError
+
 NAME_COLUMNS = {"source", "target", "a", "b"}
 BATCH_ROWS = 2**17
 TEXT = pa.large_string()
@@ -96,5 +98,10 @@ def write_parquet(frames: Iterable[pd.DataFrame], stream: IO[bytes]) -> None:
             whole = len(waiting) // BATCH_ROWS * BATCH_ROWS
             if whole:
                 writer.write_table(waiting[:whole].combine_chunks(), BATCH_ROWS)
-            waiting = pa.concat_tables([waiting[whole:], table.cast(waiting.schema)])
+            try:
+                waiting = pa.concat_tables([waiting[whole:], table.cast(waiting.schema)])
+            except pa.ArrowInvalid as error:
+                raise TplinkError(
+                    f"a Parquet column cannot hold both numbers and text ({error}); write .tsv"
+                ) from None
         writer.write_table(waiting.combine_chunks(), BATCH_ROWS)

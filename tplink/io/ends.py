@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from tplink.errors import TplinkError, quote, unknown
-from tplink.io.header import Row, name_columns, plain
+from tplink.io.header import NUMBER, Row, name_columns, plain
 from tplink.io.lines import Lines
 
 TIME_TITLE = re.compile("time(stamp)?|date(time)?|year")
@@ -14,6 +14,8 @@ CHOOSE = "if it does have a link on each line, name its two columns (--columns, 
 def given_column(column: str | int, header: Row | None) -> int:
     """From a title, or from a position that counts from 1."""
     titles, text = [title.lower() for title in header or []], str(column).strip()
+    if header and text in header:
+        return header.index(text)
     if text.lower() in titles:
         return titles.index(text.lower())
     if text.isdecimal() and 0 < int(text) < 2**31:
@@ -32,21 +34,53 @@ def _counts_rows(rows: list[Row]) -> bool:
     return len(rows) > 1 and any(first == [str(i + start) for i in range(len(rows))] for start in (0, 1))
 
 
+def _lists_neighbours(rows: list[Row]) -> bool:
+    return (
+        len({row[0] for row in rows}) == len(rows) > 2 and len({cell for row in rows for cell in row[2:]}) > 2
+    )
+
+
+def _has_relations(rows: list[Row]) -> bool:
+    """As in `a binds b`: the third column shares names with the first, and the second has a few words."""
+    if {len(row) for row in rows} != {3}:
+        return False
+    first, second, third = map(set, zip(*rows))
+    is_words = not any(map(NUMBER.fullmatch, second)) and not second & (first | third)
+    return is_words and (bool(first & third) or second <= {"pp", "pd"})
+
+
+def with_row_names(header: Row, rows: list[Row], header_is_quoted: bool) -> Row:
+    """R gives its column of row names no title."""
+    is_longer = all(len(row) == len(header) + 1 and row[-1] and row[0].isdecimal() for row in rows)
+    return (
+        ["", *header]
+        if rows
+        and is_longer
+        and len({row[0] for row in rows}) == len(rows)
+        and (header_is_quoted or _counts_rows(rows))
+        else header
+    )
+
+
 def guessed_columns(
     lines: Lines, header: Row | None, rows: list[Row], width: int
 ) -> tuple[list[int], Row | None]:
     """The columns, and the header with a title for each field. `rows` are the first of `lines`."""
     if header is None:
-        if len({len(row) for row in rows if len(row) > 1}) > 2 and all(
-            cell.isdecimal() for row in rows for cell in row
+        lengths, is_numbered = (
+            {len(row) for row in rows if len(row) > 1},
+            all(c.isdecimal() for row in rows for c in row),
+        )
+        if is_numbered and width == 2 and len(rows) == 2 and len(lengths) == 1 and max(lengths) > 4:
+            raise lines.error(0, f"is one of two long rows, as in a [2, E] array; transpose it or, {CHOOSE}")
+        if is_numbered and (
+            len(lengths) > 2 or (len(lengths) > 1 and width == 2 and _lists_neighbours(rows))
         ):
             raise lines.error(0, f"starts rows of many lengths, as in an adjacency list; {CHOOSE}")
+        if width == 2 and _has_relations(rows):
+            return [0, 2], None
         margin = min(next((i for i, cell in enumerate(row) if cell), 0) for row in rows)  # of empty columns
         return list(range(margin, margin + width)), None
-    if (
-        rows and all(len(row) == len(header) + 1 for row in rows) and _counts_rows(rows)
-    ):  # as R writes row names
-        header = ["", *header]
     margin = min(next((i for i, cell in enumerate(row) if cell), 0) for row in [header, *rows])
     columns = [margin + column for column in name_columns(header[margin:], width)]
     if columns == [0, 1] and len(header) > 2 and plain(header[0]) == "id" and _counts_rows(rows):

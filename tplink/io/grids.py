@@ -1,9 +1,12 @@
 """A matrix written out as a table, with or without labels. A cell that is not 0 is a link."""
 
+import re
 from collections.abc import Iterable
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -11,7 +14,7 @@ from tplink.errors import TplinkError
 from tplink.foreign import Coded
 from tplink.graph import BUILD_BYTES_PER_ROW
 from tplink.io.ends import CHOOSE
-from tplink.io.header import NUMBER, TITLE_ROWS, Row, has_column_names
+from tplink.io.header import NUMBER, TITLE_ROWS, Row, has_column_names, is_unnamed
 from tplink.io.layout import Layout, Report
 from tplink.io.lines import BLANKS, Block, Lines, mask
 from tplink.io.opening import claim_to_read
@@ -19,49 +22,80 @@ from tplink.io.plan import sample, separated, without_comments
 from tplink.io.rows import names_index
 from tplink.io.separators import SAMPLE_LINES, split
 
-LEAST_FIELDS = 4  # a narrower table is an edge list
-NO_LINK = r"^([-+]?0*[.,]?0*(e[-+]?\d+)?|false|na|nan)$"
+LEAST_FIELDS = 4  # a narrower table is an edge list, unless its corner is empty
+NO_LINK = r"[-+]?0*[.,]?0*(e[-+]?\d+)?|false|na|nan"
+FLAG = re.compile(rf"{NO_LINK}|1([.,]0*)?(e[-+]0+)?|true", re.IGNORECASE)
+CELL = re.compile(rf"{FLAG.pattern}|{NUMBER.pattern}", re.IGNORECASE)
 
 
-def _is_binary(rows: list[Row]) -> bool:
-    cells = {cell for row in rows for cell in row if cell}
-    return all(NUMBER.fullmatch(cell) and float(cell.replace(",", ".")) in (0, 1) for cell in cells)
+class Grid(NamedTuple):
+    labels: Row  # of the columns, if they have any
+    has_row_labels: bool
 
 
-def _labels(lines: Lines, top: list[Row]) -> list[str] | None:
-    """The column labels, or none for a bare matrix; None for what is no matrix."""
+def _all(pattern: re.Pattern[str], rows: list[Row]) -> bool:
+    return all(map(pattern.fullmatch, {cell for row in rows for cell in row}))
+
+
+def _grid(lines: Lines, top: list[Row]) -> Grid | None:
+    """None for an edge list. What may be either is an error."""
     (first, *body), fields = top, len(top[-1])
-    cells = [row[1:] for row in body]
-    if not body or fields < LEAST_FIELDS - (not first[0]) or any(len(row) != fields for row in body):
-        return None
-    if len(first) == fields and all(first) and len(body) > 1 and _is_binary(top):
-        return []
-    if not all(NUMBER.fullmatch(cell) for row in cells for cell in row if cell):
-        return None
-    labels, rows = first[1 - fields :], [row[0] for row in body]
+    cells, rows = [row[1:] for row in body], [row[0] for row in body]
     has_corner = len(first) == fields and not first[0]
+    if len(body) < 2 or fields < LEAST_FIELDS - has_corner or any(len(row) != fields for row in body):
+        return None
     if (
         len(first) not in (fields - 1, fields)
-        or not all(labels)
-        or has_column_names(first, 2)
-        or first == ["", "0", "1"]
+        or not _all(CELL, cells)
+        or not all(labels := first[1 - fields :])
     ):
         return None
+    if len(first) == fields and not has_corner and _all(FLAG, body):
+        return Grid([] if _all(FLAG, [first]) else first, False)
+    is_square = (
+        len(first) == fields and (len(top) == fields or fields > len(top) == SAMPLE_LINES) and not has_corner
+    )
     if (
-        len(rows) > 2
-        and set(rows) <= set(labels)
-        and len({*rows}) == len(rows)
-        and not (len(first) == fields and first[0] in labels)
+        is_square
+        and _all(CELL, top)
+        and all(row[j] == top[j][i] for i, row in enumerate(top) for j in range(i))
     ):
-        return labels if len(rows) == min(len(labels), SAMPLE_LINES - 1) or _is_binary(cells) else None
-    has_text_rows = not any(map(NUMBER.fullmatch, rows))
-    if fields < LEAST_FIELDS and not (has_text_rows and _is_binary(cells)):
+        return Grid([], False)
+    is_flags, has_text_rows = _all(FLAG, cells), not any(map(NUMBER.fullmatch, rows))
+    if (
+        sorted(rows) == sorted(labels[: len(rows)] if len(top) == SAMPLE_LINES else labels)
+        and fields >= LEAST_FIELDS
+    ):
+        return Grid(labels, True) if is_flags or not is_unnamed(first) else None
+    if has_corner and not has_text_rows and not (is_flags and fields >= LEAST_FIELDS):
+        return None  # pandas' index before an edge list
+    if (len({*rows}) < len(rows) and not has_corner) or (len(first) < fields and not is_flags):
         return None
-    if (_is_binary(cells) and (has_corner or not _is_binary([labels]))) or (has_corner and has_text_rows):
-        return labels
-    if has_corner or _is_binary(cells):
-        raise lines.error(0, f"may start a matrix, which needs labels for its rows and columns; {CHOOSE}")
+    if has_corner and has_text_rows and (is_flags or fields >= LEAST_FIELDS):
+        return Grid(labels, True)
+    stems = {re.sub(r"\d+", "", label) for label in labels}
+    if is_flags and (len(stems) == 1 or not has_column_names(first, 2)) and not _all(FLAG, [labels]):
+        return Grid(labels, True)
+    if (is_flags and not has_column_names(first, 2)) or (
+        len(stems) == 1 and stems != {""} and not _all(CELL, [labels])
+    ):
+        raise lines.error(
+            0, f"may start a matrix, which needs an empty corner and labels on both sides; {CHOOSE}"
+        )
     return None
+
+
+def _margins(top: list[Row]) -> slice:
+    """The columns between those that are empty but for a stray note."""
+    width = max(map(len, top))
+    if {*map(len, top)} != {width}:
+        return slice(0, width)
+    used = [
+        i
+        for i, column in enumerate(zip(*top))
+        if sum(map(bool, column)) > 1 or (column[0] and i and top[0][i - 1])
+    ]
+    return slice(min(used, default=0), max(used, default=width - 1) + 1)
 
 
 def read_grid(head: Block, rest: Iterable[Block], layout: Layout, report: Report) -> Coded | None:
@@ -79,31 +113,38 @@ def read_grid(head: Block, rest: Iterable[Block], layout: Layout, report: Report
     titles = next(
         (at for at, row in enumerate(top) if sum(map(bool, row)) > 1 and len(row) >= len(top[-1]) - 1), 0
     )
-    if (labels := _labels(lines[titles:], sample(rows[titles:]))) is None:
+    kept = _margins(top := sample(rows[titles:]))
+    if (grid := _grid(lines[titles:], [row[kept] for row in top])) is None:
         return None
-    first_line, fields = lines.numbers[titles] + bool(labels), len(sample(rows[titles + 1 :][:1])[0])
+    labels, first_line, fields = grid.labels, lines.numbers[titles] + bool(grid.labels), len(top[-1])
+    cell_columns = range(kept.start + grid.has_row_labels, kept.stop)
     ends, names, count = [], [], 0
     for block in chain([head], rest):
         lines = without_comments(block.lines(), layout.comments)[0]
         lines, rows = split(lines[lines.numbers >= first_line], sep)
         if (odd := pc.list_value_length(rows).to_numpy() != fields).any():
             raise lines.error(int(odd.argmax()), f"is not a whole row of a matrix with {fields} fields")
-        names.append(pc.utf8_trim(pc.list_element(rows, 0), BLANKS))
-        values = pc.utf8_trim(pc.list_slice(rows, bool(labels)).flatten(), BLANKS).dictionary_encode()
-        is_link = ~mask(pc.match_substring_regex(values.dictionary, NO_LINK, ignore_case=True))
+        names.append(pc.utf8_trim(pc.list_element(rows, kept.start), BLANKS))
+        values = pc.utf8_trim(
+            pc.list_slice(rows, cell_columns.start, cell_columns.stop).flatten(), BLANKS
+        ).dictionary_encode()
+        is_link = ~mask(pc.match_substring_regex(values.dictionary, f"^({NO_LINK})$", ignore_case=True))
         is_text = is_link & ~mask(
-            pc.match_substring_regex(values.dictionary, f"^({NUMBER.pattern})$", ignore_case=True)
+            pc.match_substring_regex(values.dictionary, f"^({CELL.pattern})$", ignore_case=True)
         )
-        cells = values.indices.to_numpy().reshape(len(rows), fields - bool(labels))
+        cells = values.indices.to_numpy().reshape(len(rows), len(cell_columns))
         if is_text.any():
             raise lines.error(int(is_text[cells].any(1).argmax()), "has text among the numbers of a matrix")
         ends.append(np.argwhere(is_link[cells]) + np.array([count, 0]))
         count += len(rows)
         claim_to_read(report.label, BUILD_BYTES_PER_ROW * sum(map(len, ends)), layout.memory)
     x, y = np.concatenate(ends).T
-    report.notes.append(f"a {count:,} × {fields - bool(labels):,} matrix")
+    report.notes.append(f"a {count:,} × {len(cell_columns):,} matrix")
     if not labels:
-        return Coded.of_matrix(x, y, (count, fields), layout.bipartite)
+        return Coded.of_matrix(x, y, (count, len(cell_columns)), layout.bipartite)
+    if not grid.has_row_labels:  # they are the columns', if the counts agree
+        is_square = count == len(labels) and not layout.bipartite
+        return Coded(x, y, [*[pd.RangeIndex(count)] * (not is_square), names_index(labels)])
     row_labels = pa.concat_arrays(names).to_pylist()
     if layout.bipartite or not (set(row_labels) <= set(labels) or set(labels) <= set(row_labels)):
         if not layout.bipartite and set(row_labels) & set(labels):

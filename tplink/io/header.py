@@ -3,10 +3,9 @@
 import re
 from collections.abc import Callable
 
-from tplink.io.separators import INTEGER
-
 Row = list[str]
 
+INTEGER = re.compile(r"[-+]?\d+")
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 TITLE_ROWS = 10
 _WORDS = (
@@ -16,6 +15,7 @@ _WORDS = (
 )
 _COLUMN_NAME = re.compile(rf"(({_WORDS})s?){{1,3}}[12ab]?")
 _ENDS = [("source", "target"), ("from", "to"), ("src", "dst"), ("sourceid", "targetid"), ("node1", "node2")]
+_BETWEEN = re.compile(r"\w*(score|rating|weight|relation|predicate|interaction|type|time|date|count)\w*")
 _NOT_A_NODE = re.compile(
     r"(index|row|edge|link|rating|(biogrid)?interaction)(id)?|time(stamp)?|date|unnamed0|"
 )
@@ -39,11 +39,20 @@ def name_columns(header: Row, width: int) -> list[int]:
         _NOT_A_NODE.fullmatch(labels[0])
         or (labels[0] == "id" and width == 2 and all(map(_COLUMN_NAME.fullmatch, labels[1:3])))
     )
-    return list(range(bool(skip), bool(skip) + width))
+    first = int(bool(skip))
+    is_end = [bool(_COLUMN_NAME.fullmatch(label)) for label in labels[first : first + 3]]
+    if width == 2 and is_end == [True, False, True] and _BETWEEN.fullmatch(labels[first + 1]):
+        return [first, first + 2]
+    return list(range(first, first + width))
 
 
 def has_column_names(row: Row, width: int) -> bool:
     return len(row) >= width and all(_COLUMN_NAME.fullmatch(plain(row[i])) for i in name_columns(row, width))
+
+
+def is_unnamed(row: Row) -> bool:
+    """As pandas writes the titles of unnamed columns, after its index."""
+    return len(row) > 1 and row == ["", *map(str, range(len(row) - 1))]
 
 
 def _starts_a_series(row: Row, below: list[Row], width: int) -> bool:
@@ -87,7 +96,7 @@ def find_header(rows: list[Row], width: int, apart: bool, is_node: Callable[[str
     """
     for number, row in enumerate(rows[:TITLE_ROWS]):
         below = rows[number + 1 :]
-        if row == ["", "0", "1"]:  # as pandas writes unnamed columns
+        if is_unnamed(row) or row == [f"V{i + 1}" for i in range(max(len(row), 2))]:  # by pandas, or by R
             return number
         above_row_names = len(row) > width and not row[0] and all(row[1:]) and not NUMBER.fullmatch(row[-1])
         named = has_column_names(row, width) and not _starts_a_series(row, below, width)

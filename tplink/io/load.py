@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from tplink.errors import TplinkError, counted, quote
 from tplink.examples import EXAMPLE_PREFIX, example
 from tplink.foreign import Coded
 from tplink.graph import BUILD_BYTES_PER_ROW, Graph
-from tplink.io import matrices, networks, tables
+from tplink.io import binary, matrices, networks, tables
 from tplink.io.columnar import columnar_chunks
 from tplink.io.grids import read_grid
 from tplink.io.layout import Layout, Report
@@ -95,6 +96,8 @@ def _doubts_of_names(graph: Graph, report: Report) -> Iterator[str]:
         floats = side[side.str.fullmatch(r"-?\d+\.0")]
         if len(twins := floats[floats.str[:-2].isin(side)]):
             yield f"{twins[0]} and {twins[0][:-2]} were read as two nodes; if they are one, write them alike"
+        if side.str.fullmatch(r"\d\.\d{18}e\+\d\d").all():
+            yield f"names such as {side[0]} stay text; np.savetxt writes integers with fmt='%d'"
         if len(dates := side[side.str.fullmatch(r"\d{4}-\d\d-\d\dT00:00:00")]):
             yield f"the name {dates[0][:10]} is a date, as a spreadsheet makes of SEPT2 or MARCH1"
         if report.titles and all(title in side for title in report.titles):
@@ -134,6 +137,12 @@ def load(
     if isinstance(file, str) and file.startswith(EXAMPLE_PREFIX):
         _refuse_table_options(layout, report)
         return example(file.removeprefix(EXAMPLE_PREFIX), bipartite, place, memory)
+    if suffix_of(file) == binary.SUFFIX:
+        _refuse_table_options(replace(layout, time=None if time is True else time), report)
+        if not (graph := binary.read_graph(file)).bipartite and bipartite:
+            raise TplinkError(f"{report.label} is not bipartite; convert it again with --bipartite")
+        _say(report, " and ".join(graph.sizes()))
+        return graph.to(place)
     edges, times = _edges(file, layout, report)
     pa.default_memory_pool().release_unused()
     with held_notes() as notes:
@@ -161,15 +170,29 @@ def _name_chunks(file: File, graph: Graph, width: int, layout: Layout, report: R
     return tables.table_chunks(file, width, layout, report, known)
 
 
-def load_names(file: File, graph: Graph, width: int, layout: Layout) -> pd.DataFrame:
-    """A file of pairs (width 2) or nodes (width 1) of the graph, with numbered columns."""
-    report = Report(label_of(file), graph.bipartite)
-    if suffix_of(file) == ".npy":
-        array = load_array(file)
-        return pd.DataFrame(array.T if array.ndim == 2 and array.shape[1] != 2 else array)
-    chunks = tables.collect(_name_chunks(file, graph, width, layout, report), PAIR_BYTES, layout, report)
-    _say(report)
+def _numbered(chunks: list[Chunk], graph: Graph, width: int, report: Report) -> pd.DataFrame:
     return graph.in_own_order(names_frame(chunks, width, report)).set_axis(range(width), axis=1)
+
+
+def name_windows(file: File, graph: Graph, width: int, layout: Layout, rows: float) -> Iterator[pd.DataFrame]:
+    """A file of pairs (width 2) or nodes (width 1) of the graph, about so many rows at a time."""
+    report, waiting = Report(label_of(file), graph.bipartite), list[Chunk]()
+    if suffix_of(file) == ".npy":
+        if (array := load_array(file)).ndim != width or (width == 2 and 2 not in array.shape):
+            raise TplinkError(
+                f"{report.label} has the shape {list(array.shape)}, not {['[N]', '[P, 2]'][width - 1]}"
+            )
+        yield pd.DataFrame(array.T if array.ndim == 2 and array.shape[1] != 2 else array)
+        return
+    for chunk in _name_chunks(file, graph, width, layout, report):
+        if sum(len(part.names[0]) for part in waiting) >= rows:
+            yield _numbered(waiting, graph, width, report)
+            waiting = []
+        waiting.append(chunk)
+        report.counts.update(chunk.counts)
+        claim_to_read(report.label, PAIR_BYTES * sum(len(part.names[0]) for part in waiting), layout.memory)
+    _say(report)
+    yield _numbered(waiting, graph, width, report) if waiting else pd.DataFrame(columns=range(width))
 
 
 def load_array(file: File) -> np.ndarray:

@@ -57,18 +57,12 @@ def _chosen(arrays: Mapping[str, Any], likely: list[str], layout: Layout, report
     return arrays[name]
 
 
-def _is_edge_list(array: Any) -> bool:
-    """Rather than a matrix with two rows or columns of 0 and 1."""
-    return (
-        isinstance(array, np.ndarray)
-        and array.ndim == 2
-        and 2 in array.shape
-        and not np.isin(array, [0, 1]).all()
-    )
-
-
-def _edge_list(array: np.ndarray) -> np.ndarray:
-    return array if array.shape[1] == 2 else array.T
+def _edge_list(array: Any) -> np.ndarray | None:
+    """Pairs of ids, perhaps with a weight each; None for a matrix."""
+    if not isinstance(array, np.ndarray) or array.ndim != 2:
+        return None
+    pairs = array[:, :2] if array.shape[1] == 2 or array.shape[1] == 3 != len(array) else array.T
+    return pairs if pairs.shape[1] == 2 and not np.isin(pairs, [0, 1]).all() else None
 
 
 def read_matlab(data: bytes, layout: Layout, report: Report) -> Coded | np.ndarray:
@@ -90,9 +84,9 @@ def read_matlab(data: bytes, layout: Layout, report: Report) -> Coded | np.ndarr
         if value.dtype.kind in "biufc" and min(value.shape) > 1
     }
     sparse = [name for name, value in arrays.items() if hasattr(value, "tocoo")]
-    square = [name for name in sparse if len({*arrays[name].shape}) == 1 and not layout.bipartite]
-    array = _chosen(arrays, square or sparse, layout, report)
-    return _edge_list(array) if _is_edge_list(array) else _counted_from_one(_matrix(array, layout))
+    square = [name for name, value in arrays.items() if len({*value.shape}) == 1 and not layout.bipartite]
+    array = _chosen(arrays, [name for name in square if name in sparse] or square + sparse, layout, report)
+    return _counted_from_one(_matrix(array, layout)) if (pairs := _edge_list(array)) is None else pairs
 
 
 def read_numpy(data: bytes, layout: Layout, report: Report) -> Coded | np.ndarray:
@@ -118,4 +112,4 @@ def read_numpy(data: bytes, layout: Layout, report: Report) -> Coded | np.ndarra
             array = _chosen(
                 array, [name for name in array if name in ("edge_index", "edges")], layout, report
             )
-    return _edge_list(array) if _is_edge_list(array) else _matrix(array, layout)
+    return _matrix(array, layout) if (pairs := _edge_list(array)) is None else pairs

@@ -18,8 +18,10 @@ from tplink.io.lines import Block
 from tplink.io.opening import claim_to_read
 from tplink.io.rows import names_index
 
-PAJEK_START = re.compile(rb"(\s*%.*\n)*\s*\*(vertices|network)", re.IGNORECASE)
+PAJEK_START = re.compile(rb"(\s*[%#].*\n)*\s*\*(vertices|network)", re.IGNORECASE)
 PAJEK_VERTEX = re.compile(r'(\d+)\s*(?:"(.*?)"(?=\s|$)|(\S+))?')
+PAJEK_SECTIONS = ["*vertices", "*edges", "*arcs", "*edgeslist", "*arcslist", "*matrix"]
+PAJEK_OTHERS = ["*network", "*partition", "*vector", "*cluster", "*permutation", "*hierarchy"]  # in a project
 SERIAL_ID = re.compile(r"n?\d+")
 PAJEK_LINK_BYTES = 300
 
@@ -51,6 +53,7 @@ def read_gml(data: bytes, layout: Layout, report: Report) -> Coded:
     import networkx
 
     text = data.decode(layout.encoding).removeprefix("\ufeff")
+    text = re.sub(r"(?m)^(\s*\w+\s+)-?(NaN|Inf)\s*$", r"\g<1>0", text)  # as igraph writes them
     if not re.search(r"\bmultigraph\s+\d", text):  # NetworkX would refuse a repeated link
         text = re.sub(r"\bgraph\s*\[", r"\g<0> multigraph 1 ", text, count=1)
     return _named(networkx.parse_gml(re.split("\r\n?|\n", text), label=None), layout, report)
@@ -74,7 +77,7 @@ class _Pajek:
 
     def __init__(self) -> None:
         self.sizes: list[int] = []  # all vertices, then those of the first mode if there are two
-        self.section, self.matrix_row = "", 0
+        self.section, self.matrix_row, self.has_ended = "", 0, False
         self.labels: dict[int, str] = {}
         self.links: list[tuple[int, int]] = []
 
@@ -82,8 +85,11 @@ class _Pajek:
         words = line.split()
         if line.startswith("*"):
             self.section, self.matrix_row = words[0].lower(), 0
+            if self.section not in (*PAJEK_SECTIONS, *PAJEK_OTHERS):
+                raise ValueError
+            self.has_ended = self.section in PAJEK_OTHERS and bool(self.sizes)
             if self.section == "*vertices":
-                self.sizes = self.sizes or [int(words[1]), *map(int, words[2:3])]
+                self.sizes = [int(words[1]), *map(int, words[2:3])]
         elif self.section == "*vertices":
             if not (match := PAJEK_VERTEX.match(line)):
                 raise ValueError
@@ -102,16 +108,16 @@ def read_pajek(head: Block, rest: Iterable[Block], layout: Layout, report: Repor
     for lines in map(Block.lines, chain([head], rest)):
         for row, line in enumerate(map(str.strip, lines.text.to_pylist())):
             try:
-                file.read(line) if not line.startswith("%") else None
+                file.read(line) if not line.startswith(("%", "#")) else None
             except (ValueError, IndexError):
-                raise lines.error(row, f"is not a line of Pajek's {file.section} section") from None
-            if file.section in ("*partition", "*vector") or (file.section == "*network" and file.sizes):
-                break  # a project file goes on with other things
+                raise lines.error(row, "is not a line of a Pajek network") from None
+            if file.has_ended:
+                break
         require_room_for(count := sum(file.sizes[:1]), f"{report.label} claims")
         claim_to_read(
             report.label, PAJEK_LINK_BYTES * len(file.links) + 3 * BUILD_BYTES_PER_NODE * count, layout.memory
         )
-        if file.section in ("*partition", "*vector"):
+        if file.has_ended:
             break
     if stray := next((link for link in file.links if not 0 < min(link) <= max(link) <= count), None):
         raise TplinkError(f"{report.label}: the link {quote(stray)} has an end outside 1 to {count:,}")

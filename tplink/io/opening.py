@@ -42,7 +42,7 @@ def label_of(file: File) -> str:
 
 def suffix_of(file: File) -> str:
     """In lower case, and before that of any compression."""
-    return Path(re.sub(r"\.(gz|bz2|xz|zip|zst)$", "", label_of(file).lower())).suffix
+    return Path(re.sub(r"\.(gz|bz2|xz|zip|zst)$|(?<=\.parquet)\.\w+$", "", label_of(file).lower())).suffix
 
 
 @contextmanager

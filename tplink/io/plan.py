@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from tplink.errors import TplinkError, counted, quote
 from tplink.io.conditions import CONDITION
-from tplink.io.ends import given_columns, guessed_columns
+from tplink.io.ends import given_columns, guessed_columns, with_row_names
 from tplink.io.header import NUMBER, TITLE_ROWS, Row, find_header, has_column_names
 from tplink.io.layout import Layout, Report
 from tplink.io.lines import BLANKS, Lines, mask
@@ -113,6 +113,13 @@ def _header_row(
         return found, True, None if is_sure else "if that is data, pass --no-header (header=False)"
     if layout.header or asked:
         return titles, not (known and any(map(known, top[titles]))), None
+    if (
+        top[titles][:2] == ["0", "1"]
+        and len(top) > 2
+        and not known
+        and not any(is_node(name, titles) for name in "01")
+    ):
+        return titles, False, "if it is a header, as pandas writes one, pass --header (header=True)"
     numbered = all(map(NUMBER.fullmatch, (name for row in top[titles : titles + 2] for name in row[:width])))
     if (
         known
@@ -154,6 +161,7 @@ def make_plan(everything: Lines, width: int, layout: Layout, known: Known | None
     elif doubt:
         report.doubts.append(f"line {number}: {quote(first)} was read as a link; {doubt}")
     lines, top = lines[titles + has_header :], sample(rows[titles + has_header :])
+    header = header and with_row_names(header, top, first.startswith('"'))
     if layout.columns is None:
         wanted, header = guessed_columns(lines, header, top, width)
     else:

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tplink.errors import TplinkError, quote
+from tplink.io.header import INTEGER, has_column_names
 from tplink.io.lines import Lines
 
 SPACE = " "  # stands for any run of blanks
@@ -16,8 +17,7 @@ COLONS, UNIT = "::", "\x1f"  # as in MovieLens, and the one character that stand
 SEPARATORS = ["\t", ",", ";", "|", SPACE]
 SPELLED = {"tab": "\t", "\\t": "\t", "space": SPACE, "comma": ",", "semicolon": ";"}
 SAMPLE_LINES = 200
-QUOTED = re.compile(r'"[^"]*"')
-INTEGER = re.compile(r"[-+]?\d+")
+QUOTED = re.compile(r'"[^"]*"|\{.*\}$')  # or the attributes that NetworkX writes
 
 
 def parse_separator(sep: str) -> str:
@@ -90,6 +90,9 @@ def find_separator(lines: Lines, width: int) -> str:
         ]
         for sep in SEPARATORS
     }
+    for sep, found in rows.items():
+        if sep != SPACE and len(found) == len(sample) and has_column_names(found[0], width):
+            return sep
     with_colons = sum(COLONS in line for line in sample)
     if 2 * with_colons >= len(sample) and all(len(found) < with_colons for found in rows.values()):
         return COLONS

@@ -2,17 +2,18 @@
 
 import gzip
 import os
-import shutil
-import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import pandas as pd
 
+from tplink.atomic import replacing
 from tplink.errors import TplinkError, quote
+from tplink.graph import Graph
+from tplink.io import binary
 from tplink.io.encode import NAME_COLUMNS, write_delimited, write_json_lines, write_parquet
 from tplink.io.spreadsheets import write_sheet
 
@@ -43,9 +44,10 @@ def _writer(path: Path) -> Writer:
     )
 
 
-def check_output(path: Path, inputs: Sequence[str]) -> None:
+def check_output(path: Path, inputs: Sequence[str], graph: bool = False) -> None:
     """Refuse before the work what could not be written after it."""
-    _writer(path)
+    if not (graph and path.suffix.lower() == binary.SUFFIX):
+        _writer(path)
     check_writable(path, inputs)
 
 
@@ -67,43 +69,27 @@ def check_writable(path: Path, inputs: Sequence[str]) -> None:
         raise TplinkError(f"cannot write {path}: the folder {folder} is missing or read-only")
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    if path.exists() and not path.is_file():  # a pipe or a device
-        with path.open("wb") as stream:
-            yield stream
-        return
-    path = path.resolve()
-    draft = path.with_name(f".tplink-{uuid.uuid4().hex}.part")
-    try:
-        with draft.open("xb") as stream:
-            if path.exists():
-                shutil.copymode(path, draft)
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def write_frames(frames: Iterable[pd.DataFrame], path: Path) -> None:
+def write_frames(frames: Iterable[pd.DataFrame], path: Path, drafts: Path | None = None) -> None:
     compressed = path.suffix.lower() == ".gz"
-    try:
-        with (
-            replacing(path) as raw,
-            gzip.GzipFile("", "wb", COMPRESSION_LEVEL, raw, mtime=0)
-            if compressed
-            else nullcontext(raw) as stream,
-        ):
-            _writer(path)(frames, stream)
-    except OSError as error:
-        raise TplinkError(f"cannot write {path}: {error.strerror or error}") from None
+    with (
+        replacing(path, drafts) as raw,
+        gzip.GzipFile("", "wb", COMPRESSION_LEVEL, raw, mtime=0)
+        if compressed
+        else nullcontext(raw) as stream,
+    ):
+        _writer(path)(frames, stream)
 
 
-def save(table: pd.DataFrame, file: str | os.PathLike[str]) -> None:
-    """Write a result, whole or not at all, as .tsv, .csv, .jsonl (each also with .gz), .parquet or .xlsx."""
-    if not isinstance(table, pd.DataFrame):
-        raise TplinkError(f"save takes a DataFrame, not {quote(table)}; for a graph, pass graph.to_pandas()")
-    check_output(path := Path(file).expanduser(), [])
-    write_frames([table], path)
+def save(what: pd.DataFrame | Graph, file: str | os.PathLike[str]) -> None:
+    """Write a table, whole or not at all, as .tsv, .csv, .jsonl (each also with .gz), .parquet or .xlsx.
+
+    A graph is written as its links or, to a .tplink file, as it is.
+    """
+    if not isinstance(what, pd.DataFrame | Graph):
+        raise TplinkError(f"save takes a DataFrame or a Graph, not {quote(what)}")
+    check_output(path := Path(file).expanduser(), [], isinstance(what, Graph))
+    if isinstance(what, Graph) and path.suffix.lower() == binary.SUFFIX:
+        with replacing(path) as stream:
+            binary.write_graph(what, stream)
+    else:
+        write_frames([what.to_pandas() if isinstance(what, Graph) else what], path)

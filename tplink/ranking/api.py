@@ -1,21 +1,24 @@
 """`predict` and `recommend`: from the caller's request to a board, and from the board to a table."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pandas as pd
 import torch
 from torch import Tensor
 
+from tplink.cluster.crew import Crew
 from tplink.errors import TplinkError, counted, quote, whole_number
 from tplink.graph import Graph, require_graph
 from tplink.indices import Index, resolve_index
 from tplink.memory import Memory, claim
-from tplink.progress import log
-from tplink.ranking.best import best_pairs
+from tplink.progress import log, with_progress
 from tplink.ranking.boards import BestOverall, BestPerNode, Board, first_of_each
+from tplink.ranking.shared import shared_best
 from tplink.topology import symmetric_csr
 from tplink_kernels.arrays import Csr
 
+WINDOW_ENTRIES = 2**22  # of a result that is streamed
 KNOWN_BYTES = 150  # a link or an excluded pair, while both are merged into lists
 
 
@@ -39,19 +42,27 @@ def _allowed(graph: Graph, candidates: Any, targets: bool) -> Tensor:
     return torch.zeros_like(graph.topology.is_target).index_fill_(0, ids, True)
 
 
-def _rank(
-    graph: Graph, index: Index, board: Board, fill: bool, memory: Memory, turned: bool = False
-) -> pd.DataFrame:
-    best = best_pairs(graph.topology, index, board, memory, fill)
-    x, y = (best.y, best.x) if turned else (best.x, best.y)
-    columns = {
-        "source": graph.names_of(x, False),
-        "target": graph.names_of(y, True),
-        "score": best.value.cpu().numpy(),
-    }
-    table = pd.DataFrame(columns, copy=False)
-    table.attrs.update(index=str(index), short=board.short_lists(best))
-    return table
+def _tables(
+    graph: Graph,
+    index: Index,
+    boards: Iterable[Board],
+    fill: bool,
+    memory: Memory,
+    crew: Crew | None,
+    turned: bool = False,
+) -> Iterator[pd.DataFrame]:
+    """One for each board; none in a process that does not get the result."""
+    label = str(index)
+    for board, best in shared_best(graph, index, boards, fill, memory, crew):
+        x, y = (best.y, best.x) if turned else (best.x, best.y)
+        columns = {
+            "source": graph.names_of(x, False),
+            "target": graph.names_of(y, True),
+            "score": best.value.cpu().numpy(),
+        }
+        table = pd.DataFrame(columns, copy=False)
+        table.attrs.update(index=label, short=board.short_lists(best))
+        yield table
 
 
 def predict(
@@ -63,6 +74,7 @@ def predict(
     exclude: Any = None,
     fill: bool = False,
     memory: Memory = None,
+    distributed: Any = False,
 ) -> pd.DataFrame:
     """The `top` most likely missing links of the graph: columns source, target and score.
 
@@ -79,8 +91,8 @@ def predict(
     board = BestOverall(
         graph.topology, _known(graph, exclude, memory), _allowed(graph, candidates, True), top
     )
-    table = _rank(graph, index, board, fill, memory)
-    if table.attrs["short"]:
+    table = next(_tables(graph, index, [board], fill, memory, Crew.of(distributed)), pd.DataFrame())
+    if table.attrs.get("short"):
         _note_short(f"listed {len(table):,} of {counted(top, 'pair')}", fill)
     return table
 
@@ -96,6 +108,7 @@ def recommend(
     exclude: Any = None,
     fill: bool = False,
     memory: Memory = None,
+    distributed: Any = False,
 ) -> pd.DataFrame:
     """The `top` most likely missing links of each of `nodes` (default: all), in their order.
 
@@ -105,6 +118,34 @@ def recommend(
     >>> recommend(Graph([("a", "b"), ("b", "c"), ("c", "d")]), "ra", top=1, nodes=["d", "a"]).values.tolist()
     [['d', 'b', 0.5], ['a', 'c', 0.5]]
     """
+    options: dict[str, Any] = {
+        "by": by,
+        "candidates": candidates,
+        "exclude": exclude,
+        "fill": fill,
+        "memory": memory,
+    }
+    tables = [
+        *recommendations(graph, index, top, nodes, **options, crew=Crew.of(distributed), streamed=False)
+    ]
+    return tables[0] if tables else pd.DataFrame()
+
+
+def recommendations(
+    graph: Graph,
+    index: str | Index | None,
+    top: int,
+    nodes: Any = None,
+    *,
+    by: str,
+    candidates: Any = None,
+    exclude: Any = None,
+    fill: bool,
+    memory: Memory,
+    crew: Crew | None,
+    streamed: bool = True,
+) -> Iterator[pd.DataFrame]:
+    """As `recommend`, for some nodes at a time."""
     require_graph(graph)
     index, top = resolve_index(index, graph.bipartite, ranking=True), whole_number("top", top)
     if by not in (["source", "target"] if graph.bipartite else ["source"]):
@@ -115,13 +156,20 @@ def recommend(
         sources = graph.node_ids(nodes, turned, "nodes")
         sources = sources[first_of_each(sources).sort().values]
     known, allowed = _known(graph, exclude, memory), _allowed(graph, candidates, not turned)
-    table = _rank(
-        graph, index, BestPerNode(graph.topology, known, allowed, top, sources), fill, memory, turned
+    windows = sources.split(max(WINDOW_ENTRIES // min(top, len(allowed)) if streamed else len(sources), 1))
+    boards, short = (
+        (
+            BestPerNode(graph.topology, known, allowed, top, some)
+            for some in with_progress(windows, "listing")
+        ),
+        0,
     )
-    if short := table.attrs["short"]:
+    for table in _tables(graph, index, boards, fill, memory, crew, turned):
+        short += table.attrs["short"]
+        yield table
+    if short:
         wanted = counted(top, "source" if turned else "target")
         _note_short(f"{short:,} of {counted(len(sources), 'node')} got fewer than {wanted}", fill)
-    return table
 
 
 def _note_short(what: str, fill: bool) -> None:

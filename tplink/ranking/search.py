@@ -53,6 +53,7 @@ class Search:
             rows = rows.nonzero().squeeze(1)
         if scan.transposed and not self.one_list:  # a row feeds many lists
             keep *= GROWTH
+        rows = rows if board.share is None else rows[board.share[rows]]
         while len(rows):
             for found in self._round(rows, keep, mirrored):
                 board.add(found.take(board.target[found.y]))

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from tplink.errors import counted
+from tplink.errors import TplinkError, counted
 from tplink.progress import duration_text, log, with_progress
 from tplink.solvers.inverse import Dense, Inverse, Iterative
-from tplink.solvers.pieces import CELL_BYTES, LEAST_WIDTH, Piece, Pieces
+from tplink.solvers.pieces import CELL_BYTES, LEAST_WIDTH, Piece, Pieces, pieces_of
 from tplink.topology import Topology
 
 TINY, SMALL = 16, 512  # components up to these sizes are dense: always, and wherever memory allows
@@ -37,12 +37,24 @@ GPU = Speed(1e13, 2e11)  # estimated for an H100, from its bandwidth
 Solves = Callable[[Any, Tensor, Tensor], float]  # the columns that a solver needs for pairs of places
 
 
+class Demand(NamedTuple):
+    x: Tensor
+    y: Tensor
+    solves: Solves
+    spare: Callable[[], int]
+
+
+def column_steps(graph: Topology, dense: int) -> float:
+    """Roughly, to solve for one node."""
+    return 3 * FEWEST_STEPS * len(graph.csr.neighbours) * (dense < pieces_of(graph).sizes[-1])
+
+
 def solver_bytes(graph: Topology) -> int:
     """For the pieces, the tiny dense inverses, and the narrowest block of columns."""
     return 40 * len(graph.csr.neighbours) + (CELL_BYTES * LEAST_WIDTH + 8 * TINY) * graph.num_nodes
 
 
-def _cheaper(solver: Iterative, solves: float, fits: bool) -> tuple[bool, float]:
+def _cheaper(solver: Iterative, solves: float, fits: bool, forced: bool) -> tuple[bool, float]:
     """Whether to factorise, and the seconds that the chosen way takes."""
     piece = solver.piece
     speed = Speed(*(rate * torch.get_num_threads() for rate in CORE)) if piece.device.type == "cpu" else GPU
@@ -51,7 +63,7 @@ def _cheaper(solver: Iterative, solves: float, fits: bool) -> tuple[bool, float]
     step = max(solves, LEAST_WIDTH) * links / speed.links + STEP_SECONDS
     # Counting the steps takes a trial, which is needless where a few of them cost more.
     break_even = dense / (REUSE * step)
-    if fits and (piece.size <= SMALL or break_even <= FEWEST_STEPS or break_even <= solver.steps()):
+    if fits and (forced or piece.size <= SMALL or break_even <= FEWEST_STEPS or break_even <= solver.steps()):
         return True, dense
     return False, solver.steps() * step
 
@@ -90,31 +102,53 @@ class Inverses:
                 part.index_copy_(0, which, ask(self[number], first, second))
         return values
 
-    def choose(
-        self, x: Tensor, y: Tensor, solves: Solves, spare: Callable[[], int], index: str, faster: str
-    ) -> None:
-        """Factorise the pieces of these pairs where that fits and costs less than their solves."""
-        pieces, seconds, room = self.pieces, 0.0, cache(spare)
+    def plan(self, demand: Demand, dense: int) -> tuple[list[int], list[int], float]:
+        """The pieces to factorise, those to iterate on, and the seconds that will take.
+
+        Components of up to `dense` nodes are factorised; with 0, those where it fits and costs less.
+        """
+        pieces, seconds, room, kept = self.pieces, 0.0, cache(demand.spare), 0
         factorise: list[int] = []
         iterated: list[int] = []
-        if all(isinstance(self.made.get(number), Dense) for number in range(len(pieces.sizes))):
-            return
-        kept, stride = 0, len(x) // (PAIRS_PER_NODE * len(pieces.number)) + 1
-        for number, _, first, second in pieces.grouped(x[::stride], y[::stride]):
+        stride = len(demand.x) // (PAIRS_PER_NODE * len(pieces.number)) + 1
+        for number, _, first, second in pieces.grouped(demand.x[::stride], demand.y[::stride]):
             if isinstance(solver := self[number], Iterative):
                 piece = solver.piece
                 cells = piece.count * piece.size**2
                 fits = piece.size <= LARGEST_DENSE and kept + DENSE_CELL_BYTES * cells <= room()
-                dense, cost = _cheaper(solver, solves(solver, first, second), fits)
-                (factorise if dense else iterated).append(number)
-                seconds, kept = seconds + cost, kept + dense * 8 * cells
+                if piece.size <= dense and not fits:
+                    raise TplinkError(
+                        f"dense={dense}: a component of {piece.size:,} nodes is too large to factorise"
+                    )
+                is_dense, cost = _cheaper(
+                    solver,
+                    demand.solves(solver, first, second),
+                    piece.size <= dense if dense else fits,
+                    dense > 0,
+                )
+                (factorise if is_dense else iterated).append(number)
+                seconds, kept = seconds + cost, kept + is_dense * 8 * cells
+        return factorise, iterated, seconds
+
+    def dense_size(self, demand: Demand) -> int:
+        """The value of `dense` that comes nearest to the plan."""
+        factorise, iterated, _ = self.plan(demand, 0)
+        sizes = self.pieces.sizes
+        return (
+            sizes[min(iterated)] - 1 if iterated else max([SMALL, *(sizes[number] for number in factorise)])
+        )
+
+    def prepare(self, demand: Demand, dense: int, index: str, faster: str) -> None:
+        if all(isinstance(self.made.get(number), Dense) for number in range(len(self.pieces.sizes))):
+            return
+        factorise, iterated, seconds = self.plan(demand, dense)
         ways = [self._way("factorising", factorise), self._way("iterating on", iterated)]
         if seconds > LONG_SECONDS:
             log.warning("%s will take about %s; %s", index, duration_text(seconds), faster)
         if any(ways):
             log.info("%s: %s", index, "; ".join(filter(None, ways)))
         for number in with_progress(factorise, "factorising"):
-            self.made[number] = self._dense(pieces[number])
+            self.made[number] = self._dense(self.pieces[number])
 
     def _way(self, verb: str, numbers: list[int]) -> str:
         if not numbers:

@@ -1,0 +1,99 @@
+"""How well jobs split: two ranks against one, and 64 shares against one process. All on one thread each.
+
+A time runs from a loaded graph and pairs to the scores, with all that the index prepares.
+"""
+
+import logging
+import multiprocessing
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+
+from benchmarks.tools import Tplink
+from benchmarks.workload import TOP_PER_NODE, make_workload, markdown, timed
+
+JOBS = ["score pic", "recommend ra", "recommend pic:beta=0.4"]
+SHARES = 64
+COLUMNS = [
+    "job",
+    "1 rank s",
+    "2 ranks s",
+    "speed-up",
+    f"slowest of {SHARES} / mean",
+    f"all {SHARES} / 1 rank",
+]
+
+
+def _call(tool, job, distributed):
+    kind, index = job.split()
+    if kind == "score":
+        return tool.tp.score(tool.graph, tool.work.pairs, index, distributed=distributed)
+    return tool.tp.recommend(tool.graph, index, TOP_PER_NODE, distributed=distributed)
+
+
+def _alone(tool, job):
+    runs = []
+    while len(runs) < 5 and sum(seconds for _, seconds in runs) < 15:
+        tool.forget()
+        runs.append(timed(lambda: _call(tool, job, False)))
+    return np.asarray(runs[0][0]), np.median([seconds for _, seconds in runs])
+
+
+def _rank(work, job, rank, meeting):
+    import torch.distributed as dist
+
+    logging.disable(logging.WARNING)
+    dist.init_process_group("gloo", f"file://{meeting}", rank=rank, world_size=2)
+    tool, runs = Tplink(work, 1), []
+    for _ in range(1 if job == JOBS[-1] else 6):
+        tool.forget()
+        dist.barrier()
+        runs.append(timed(lambda: _call(tool, job, True)))
+    return np.asarray(runs[0][0]), np.median([seconds for _, seconds in runs])
+
+
+def _shares(tool, job, expected):
+    """The CPU seconds of each task of an array, apart from its setting up; then the whole must be right."""
+    from pathlib import Path
+
+    from tplink.cluster.crew import Crew
+    from tplink.cluster.folder import Folder
+
+    seconds = []
+
+    class Timed(Crew):
+        def run(self, part, count, compute):
+            start = time.process_time()
+            shards = super().run(part, count, compute)
+            seconds.append(time.process_time() - start)
+            return shards
+
+    with tempfile.TemporaryDirectory() as place:
+        folder, whole = Folder(Path(place) / "out", "", None), []
+        for task in range(SHARES):
+            tool.forget()
+            start = time.process_time()
+            _call(tool, job, Timed(folder=folder, task=(task, SHARES)))
+            whole.append(time.process_time() - start)
+        assert np.array_equal(_call(tool, job, Crew(folder=folder)), expected)
+    return np.array(seconds), np.array(whole)
+
+
+def run(source, num_pairs, threads):
+    logging.disable(logging.WARNING)
+    work, rows = make_workload(source, num_pairs), []
+    tool = Tplink(work, 1)
+    for job in JOBS:
+        expected, alone = _alone(tool, job)
+        with (
+            tempfile.TemporaryDirectory() as place,
+            ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool,
+        ):
+            (result, shared), _ = pool.map(_rank, [work] * 2, [job] * 2, range(2), [f"{place}/meeting"] * 2)
+        assert np.array_equal(result, expected)
+        scoring, whole = _shares(tool, job, expected)
+        ratios = [alone / shared, scoring.max() / scoring.mean(), scoring.sum() / alone, whole.sum() / alone]
+        rows.append([f"`{job}`", *(f"{value:.2f}" for value in [alone, shared, *ratios])])
+    return f"{work}\n\n{markdown([*COLUMNS, 'the same with setting up'], rows)}"

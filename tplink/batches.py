@@ -1,0 +1,68 @@
+"""Scores of pairs of ids, in batches within the memory budget."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from tplink import ops
+from tplink.errors import counted
+from tplink.indices import Index, Pairs
+from tplink.indices.base import TOGETHER, Job
+from tplink.memory import Memory, claim, spare
+from tplink.progress import with_progress
+from tplink.topology import Topology
+
+PAIR_BYTES = 160  # a pair in a batch, with all that is computed for it
+THREAD_BYTES_PER_NODE = 48  # the scratch rows of one CPU thread
+
+
+def claim_for(graph: Topology, indices: Sequence[Index], memory: Memory, result_bytes: int, job: str) -> int:
+    """The workspace that is left beside the result, each index's tables, and each thread's scratch rows."""
+    threads = torch.get_num_threads() if graph.device.type == "cpu" else 1
+    prepared = {index.table_bytes(graph) for index in indices}  # equal sizes are one shared preparation
+    tables = sum(prepared) + 8 * len(graph.csr.neighbours) + 8 * len(indices) * graph.num_nodes
+    needed = result_bytes + tables + THREAD_BYTES_PER_NODE * (threads + 2) * graph.num_nodes
+    return claim(
+        graph.device,
+        memory,
+        needed,
+        job,
+        lambda: "; ".join(filter(None, (i.memory_hint(graph) for i in indices))),
+    )
+
+
+def prepare(
+    graph: Topology, indices: Sequence[Index], x: Tensor, y: Tensor | None, memory: Memory, result_bytes: int
+) -> int:
+    """Claim the memory for pairs (x, y) or whole rows x, tell the indices, and return the workspace."""
+    workspace = claim_for(
+        graph, indices, memory, result_bytes, f"scoring {counted(len(x), 'row' if y is None else 'pair')}"
+    )
+    promised = result_bytes + (workspace if y is None else min(workspace, PAIR_BYTES * len(x)))
+    for index in indices:
+        index.prepare(graph, Job(x, y, partial(spare, graph.device, memory, promised)))
+    return workspace
+
+
+def score_batches(graph: Topology, x: Tensor, y: Tensor, indices: Sequence[Index], workspace: int) -> Tensor:
+    """[P, I], once the indices are prepared."""
+    out = torch.empty((len(x), len(indices)), dtype=torch.float64, device=graph.device)
+    size = max(workspace // (PAIR_BYTES + 24 * (len(indices) > 1) * TOGETHER), 1)
+    # Last first: `cn` and its kin usually lead, and get their counts free from a weighted sum.
+    kinds: dict[type[Index], list[int]] = {}
+    for column, index in reversed([*enumerate(indices)]):
+        kinds.setdefault(type(index), []).append(column)
+    for first in with_progress(range(0, len(x), size), "scoring"):
+        pairs = Pairs(graph, x[first : first + size], y[first : first + size], workspace)
+        for kind, columns in kinds.items():
+            for column, values in zip(columns, kind.score_each([indices[i] for i in columns], pairs)):
+                out[first : first + size, column] = ops.round_scores(indices[column].checked(values, pairs))
+    return out
+
+
+def score_ids(graph: Topology, x: Tensor, y: Tensor, indices: Sequence[Index], memory: Memory) -> Tensor:
+    return score_batches(
+        graph, x, y, indices, prepare(graph, indices, x, y, memory, 8 * len(x) * len(indices))
+    )

@@ -1,0 +1,113 @@
+"""One command's run: alone, as a rank among others, or as a task of an array; and where its result goes."""
+
+import logging
+import sys
+from argparse import Namespace
+from collections.abc import Iterable
+from contextlib import nullcontext
+
+import pandas as pd
+import torch
+
+from tplink.cli.commands import SHARED, convert, tables
+from tplink.cli.terminal import table_lines
+from tplink.cluster.crew import Crew, digest
+from tplink.cluster.folder import Folder
+from tplink.cluster.launch import Place, joined, launched_place, own_device, own_threads
+from tplink.errors import TplinkError, whole_number
+from tplink.io.encode import write_delimited
+from tplink.io.write import check_output, check_picture, write_frames
+from tplink.memory import budget
+from tplink.progress import log
+
+MOST_THREADS = 1024
+FILE_OPTIONS = ["graph", "pairs", "nodes", "candidates", "exclude", "test", "valid", "negatives"]
+MAY_DIFFER_BY_TASK = {"task", "threads", "memory", "device", "quiet"}
+
+
+def _check(args: Namespace, crew: Crew) -> None:
+    inputs = [file for option in FILE_OPTIONS if isinstance(file := getattr(args, option, None), str)]
+    if inputs.count("-") > 1:
+        raise TplinkError("only one file can be read from standard input")
+    if "-" in inputs and (crew.group or args.task):
+        raise TplinkError("each process reads the input itself, so it must be a file, not standard input")
+    if args.task and (crew.group or not args.output or (args.output.exists() and not args.output.is_file())):
+        raise TplinkError("--task needs an output file (-o), and a process on its own")
+    if args.task and getattr(args, "for_training", False):
+        raise TplinkError("--for-training is not shared among tasks")
+    if args.output and not crew.rank:
+        check_output(args.output, inputs, graph=args.command == "convert")
+    if getattr(args, "plot", None) and not crew.rank:
+        check_picture(args.plot, inputs)
+
+
+def _print(frames: Iterable[pd.DataFrame]) -> None:
+    if sys.stdout.isatty():
+        for frame in frames:
+            sys.stdout.buffer.writelines(
+                line.encode(sys.stdout.encoding, "backslashreplace") for line in table_lines(frame)
+            )
+    else:
+        write_delimited(frames, sys.stdout.buffer)
+    sys.stdout.flush()
+
+
+def _work_only(args: Namespace, crew: Crew) -> None:
+    for _ in tables(args, crew):
+        pass
+
+
+def _write(args: Namespace, crew: Crew) -> None:
+    options = sorted((key, value) for key, value in vars(args).items() if key not in MAY_DIFFER_BY_TASK)
+    crew.folder = folder = Folder(args.output, digest(options), args.task)
+    with folder.claimed():
+        if args.task:
+            _work_only(args, crew)
+        with folder.guard if args.task else nullcontext():
+            if args.task and not folder.is_last_task():
+                log.info("task %d is done; the last of the %d to finish writes %s", *args.task, args.output)
+                return
+            crew.task = None
+            write_frames(tables(args, crew), args.output, folder.path)
+            folder.remove()
+
+
+def _run(args: Namespace, crew: Crew) -> None:
+    _check(args, crew)
+    if args.threads is not None:
+        torch.set_num_threads(min(whole_number("--threads", args.threads), MOST_THREADS))
+    if crew.rank:
+        if args.command in SHARED and not getattr(args, "for_training", False):
+            _work_only(args, crew)
+    elif args.command == "convert":
+        convert(args)
+    elif not args.output:
+        _print(tables(args, crew))
+    elif args.output.exists() and not args.output.is_file():  # a pipe or a device
+        write_frames(tables(args, crew), args.output)
+    else:
+        _write(args, crew)
+
+
+def _take_share(args: Namespace, place: Place) -> None:
+    args.device = own_device(args.device, place)
+    args.threads = args.threads or own_threads(place)
+    if args.memory is None and args.device.type == "cpu":
+        used, limit = budget(args.device, None)
+        args.memory = used + max(limit - used * place.local_size, 0) // place.local_size
+
+
+def run(args: Namespace) -> None:
+    if args.command == "convert" and (args.file is None) == (args.output is None):
+        raise TplinkError("convert needs one file to write, such as graph.tplink")
+    args.output = args.output or getattr(args, "file", None)
+    args.output = None if str(args.output) == "-" else args.output
+    crew = Crew(task=args.task, least_shards=whole_number("--shards", args.shards))
+    if not (place := launched_place()):
+        _run(args, crew)
+        return
+    if place.rank:
+        log.setLevel(logging.ERROR)
+    _take_share(args, place)
+    with joined(place, "nccl" if args.device.type == "cuda" else "gloo") as crew.group:
+        _run(args, crew)

@@ -1,0 +1,146 @@
+"""The processes that share a job. Each runs the same code, and they meet only here."""
+
+import dataclasses
+import hashlib
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch.distributed as dist
+from torch import Tensor
+
+from tplink import __version__
+from tplink.cluster.folder import Folder, Shard
+from tplink.errors import TplinkError, counted, quote
+from tplink.graph import Graph
+from tplink.indices.base import Index, Job
+from tplink.progress import log, with_progress
+
+SHARD_STEPS = 1e10  # some ten seconds of one core, which is the most that a kill loses
+MOST_SHARDS = 256  # for each process
+
+
+def digest(*parts: Any) -> str:
+    sha = hashlib.sha256()
+    for part in parts:
+        values = part.cpu().numpy() if isinstance(part, Tensor) else part
+        is_array = isinstance(values, np.ndarray)
+        sha.update(repr((values.shape, values.dtype) if is_array else values).encode())
+        sha.update(np.ascontiguousarray(values).data if is_array else b"")
+    return sha.hexdigest()[:20]
+
+
+def _fingerprint(graph: Graph) -> str:
+    names = (pd.util.hash_array(side.index.to_numpy(), categorize=False) for side in graph.names)
+    return digest(
+        *graph.topology.csr, graph.topology.name_rank, graph.topology.num_sources, graph.times, *names
+    )
+
+
+@dataclasses.dataclass
+class Crew:
+    group: Any = None  # a process group; with None, no collective is ever started
+    everyone: bool = False  # whether all get the result, or only rank 0
+    folder: Folder | None = None  # on rank 0
+    task: tuple[int, int] | None = None  # (I, N) for a process that does its share alone, and gets no result
+    least_shards: int = 1
+    shares: int = 1  # the processes for which the job was first cut
+    keeps: bool = False
+
+    @classmethod
+    def of(cls, distributed: Any) -> "Crew | None":
+        if distributed is None or distributed is False or isinstance(distributed, Crew):
+            return distributed or None
+        if not (
+            dist.is_initialized() and (distributed is True or isinstance(distributed, dist.ProcessGroup))
+        ):
+            raise TplinkError(
+                f"distributed={quote(distributed)} needs True or a process group, after init_process_group"
+            )
+        return cls(dist.group.WORLD if distributed is True else distributed, everyone=True)
+
+    @property
+    def rank(self) -> int:
+        return dist.get_rank(self.group) if self.group else 0
+
+    @property
+    def size(self) -> int:
+        return dist.get_world_size(self.group) if self.group else 1
+
+    def _gathered(self, make: Callable[[], Any], everyone: bool = True) -> list[Any]:
+        """What each process makes. In a caller's own group, one's error is raised in all, so none hangs."""
+        if not self.group:
+            return [make()]
+        try:
+            made = make()
+        except Exception as error:
+            if not self.everyone:  # the launcher ends the job sooner
+                raise
+            made = TplinkError(f"rank {self.rank}: {error}")
+        values: list[Any] = [None] * self.size
+        if everyone:
+            dist.all_gather_object(values, made, self.group)
+        else:
+            dist.gather_object(made, None if self.rank else values, group=self.group, group_dst=0)
+        if errors := [value for value in values if isinstance(value, TplinkError)]:
+            raise errors[0]
+        return values
+
+    def _from_first(self, make: Callable[[], Any]) -> Any:
+        return self._gathered(lambda: None if self.rank else make())[0]
+
+    def begin(self, graph: Graph, indices: Sequence[Index], job: Job | None, *request: Any) -> list[Index]:
+        """Check that all have the same job, and give the indices with their automatic choices made once."""
+        if not (self.group or self.folder):
+            return list(indices)
+        name = digest(__version__, _fingerprint(graph), graph.device.type, list(map(str, indices)), *request)
+        self._require_same(name)
+
+        def new_plan() -> dict[str, Any]:
+            choices = [index.choices(graph.topology, job) if job else {} for index in indices]
+            return {
+                "shares": self.task[1] if self.task else self.size,
+                "least_shards": self.least_shards,
+                "choices": choices,
+            }
+
+        plan, self.keeps = self._from_first(
+            lambda: (self.folder.plan(name, new_plan), True) if self.folder else (new_plan(), False)
+        )
+        self.shares, self.least_shards = plan["shares"], plan["least_shards"]
+        pairs: list[tuple[Any, dict[str, Any]]] = [*zip(indices, plan["choices"])]
+        return [dataclasses.replace(index, **choices) if choices else index for index, choices in pairs]
+
+    def _require_same(self, name: str) -> None:
+        if len(set(self._gathered(lambda: name))) > 1:
+            raise TplinkError("the ranks were given different graphs, pairs or settings")
+
+    def shards_for(self, steps: float) -> int:
+        for_each = math.ceil(steps / SHARD_STEPS / self.shares) if self.keeps or self.group else 1
+        return self.shares * max(min(for_each, MOST_SHARDS), math.ceil(self.least_shards / self.shares))
+
+    def run(self, part: Sequence[Any], count: int, compute: Callable[[int], Shard]) -> list[Shard] | None:
+        """The shards of one part of the job, in order; None in a process that does not get the result."""
+        key = digest(*part, count) if self.group or self.folder else ""
+        names = [f"{key}-{number}-of-{count}" for number in range(count)]
+        if self.task and self.folder:
+            for number in with_progress(range(self.task[0], count, self.task[1]), "working"):
+                if not self.folder.has(names[number]):
+                    self.folder.write(names[number], compute(number))
+            return None
+        self._require_same(key)
+        shards = [self.folder.read(name) if self.folder else None for name in names]
+        todo = self._from_first(lambda: [number for number, shard in enumerate(shards) if shard is None])
+        if 0 < len(todo) < count:
+            log.info("resuming: %s of %s were done", f"{count - len(todo):,}", counted(count, "shard"))
+        for first in with_progress(range(0, len(todo), self.size), "working"):
+            numbers = todo[first : first + self.size]
+            mine = partial(compute, numbers[self.rank]) if self.rank < len(numbers) else dict
+            for number, shard in zip(numbers, self._gathered(mine, self.everyone)):
+                shards[number] = shard
+                if self.folder:
+                    self.folder.write(names[number], shard)
+        return [shard for shard in shards if shard is not None] if self.everyone or not self.rank else None
