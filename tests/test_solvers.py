@@ -127,7 +127,7 @@ def test_the_choice_follows_cost_and_memory_and_is_kept(caplog, monkeypatch):
 
     assert "act: iterating on 1 component of 2,500 nodes" in notes(many[:3], "act")
     with monkeypatch.context() as patch:
-        patch.setattr("tplink.batches.spare", lambda *_: 2**26)
+        patch.setattr("tplink.indices.base.spare", lambda *_: 2**26)
         patch.setattr("tplink.solvers.choice.LONG_SECONDS", 0)
         assert re.search(r"will take about .*sketch=64.*\n.*iterating", notes(many, "act"))
     assert "factorising 1 component" in notes(many, "cosplus")

@@ -1,7 +1,6 @@
 """Scores of pairs of ids, in batches within the memory budget."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import torch
 from torch import Tensor
@@ -10,7 +9,7 @@ from tplink import ops
 from tplink.errors import counted
 from tplink.indices import Index, Pairs
 from tplink.indices.base import TOGETHER, Job
-from tplink.memory import Memory, claim, spare
+from tplink.memory import Memory, claim
 from tplink.progress import with_progress
 from tplink.topology import Topology
 
@@ -42,7 +41,7 @@ def prepare(
     )
     promised = result_bytes + (workspace if y is None else min(workspace, PAIR_BYTES * len(x)))
     for index in indices:
-        index.prepare(graph, Job(x, y, partial(spare, graph.device, memory, promised)))
+        index.prepare(graph, Job(x, y, memory, promised))
     return workspace
 
 
@@ -63,6 +62,7 @@ def score_batches(graph: Topology, x: Tensor, y: Tensor, indices: Sequence[Index
 
 
 def score_ids(graph: Topology, x: Tensor, y: Tensor, indices: Sequence[Index], memory: Memory) -> Tensor:
+    indices = [index.fitted(graph, memory) for index in indices]
     return score_batches(
         graph, x, y, indices, prepare(graph, indices, x, y, memory, 8 * len(x) * len(indices))
     )

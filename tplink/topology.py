@@ -5,7 +5,7 @@ makes "all nodes of at least this degree" a prefix, and depends on nothing but t
 """
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cached_property, wraps
 from typing import Any, TypeVar
 
@@ -16,6 +16,8 @@ from tplink_kernels.arrays import Csr
 from tplink_kernels.ragged import offsets, sorted_distinct
 
 Builder = TypeVar("Builder", bound=Callable[..., Any])
+
+Result = TypeVar("Result")
 
 SORTED_LINKS = 100_000  # more are worth a kernel of their own on the CPU
 REMEMBERED = 4  # results kept for each graph and function, so that a sweep of a parameter does not pile up
@@ -81,7 +83,7 @@ class Topology:
         self.degree = csr.starts.diff().double()
         self.num_nodes, self.device = len(name_rank), name_rank.device
         self.max_degree = int(csr.starts[1])
-        self.remembered: dict[Callable[..., Any], dict[tuple[Any, ...], Any]] = {}
+        self.remembered: dict[Any, dict[Hashable, Any]] = {}
 
     @classmethod
     def from_links(cls, x: Tensor, y: Tensor, num_nodes: int, num_sources: int | None) -> "Topology":
@@ -150,17 +152,22 @@ class Topology:
         return self.sum_over_neighbours(self.wedges.double()).long()
 
 
+def remember(graph: Topology, kind: Any, key: Hashable, build: Callable[[], Result]) -> Result:
+    """The last few results of each kind are kept for as long as the graph lives."""
+    store = graph.remembered.setdefault(kind, {})
+    result = store.pop(key, None)
+    store[key] = result = build() if result is None else result
+    for oldest in list(store)[:-REMEMBERED]:
+        store.pop(oldest, None)
+    return result
+
+
 def per_graph(build: Builder) -> Builder:
-    """Remember the results of a function whose last argument is a Topology, for as long as that lives."""
+    """Remember the results of a function whose last argument is a Topology."""
 
     @wraps(build)
     def remembered(*arguments: Any) -> Any:
-        store, key = arguments[-1].remembered.setdefault(build, {}), arguments[:-1]
-        result = store.pop(key, None)
-        store[key] = result = build(*arguments) if result is None else result
-        for oldest in list(store)[:-REMEMBERED]:
-            store.pop(oldest, None)
-        return result
+        return remember(arguments[-1], build, arguments[:-1], lambda: build(*arguments))
 
     return remembered  # type: ignore[return-value]
 

@@ -41,6 +41,7 @@ class Relay(NamedTuple, Generic[T]):
 
     COUNTED   by_count[n] * by_hub_degree[k], k being the largest degree of a w. Where z is next to x, it is
               (direct + bases[0, n] * bases[1, k]) ** exponent; the two tables are the bases to that power.
+              For given pairs only, a per_path[z] multiplies either.
     WEIGHTED  by_groups[group[x], group[z]] * Σ first[w] + per_path[z] * n
     STORED    listed for each x; only these values may be negative
 
@@ -54,10 +55,10 @@ class Relay(NamedTuple, Generic[T]):
     by_count: T  # [largest degree + 1]
     by_hub_degree: T  # [largest degree + 1]
     bases: T  # [2, largest degree + 1]
+    per_path: T  # [n]
     first: T  # [n]
     group: T  # int32 [n]
     by_groups: T  # [groups, groups]
-    per_path: T  # [n]
     spans: T  # int64 [n, 2], each x's range of the next two
     columns: T  # int32
     values: T

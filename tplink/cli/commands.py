@@ -15,6 +15,7 @@ from tplink.errors import TplinkError, counted, quote, whole_number
 from tplink.graph import Graph
 from tplink.indices import INDICES, resolve_index, resolve_indices
 from tplink.indices.base import BIPARTITE
+from tplink.indices.registry import all_indices
 from tplink.io.layout import Layout
 from tplink.io.load import load, load_array, name_windows
 from tplink.patterns import pattern_weights
@@ -40,7 +41,7 @@ WINDOW_PAIRS = 2**22  # of a file that is streamed
 def _graph(args: Namespace) -> Graph:
     names = {name for kind in INDICES.values() for name in kind}
     for text in ",".join([args.index] if isinstance(args.index, str) else args.index or []).split(","):
-        if text and text.partition(":")[0].strip().lower() not in names:
+        if text and text.partition(":")[0].strip().lower() not in {*names, "auto", "stack"}:
             resolve_index(text, args.bipartite, ranking=False)  # a mistyped name fails before a long load
     time = getattr(args, "time", None) or getattr(args, "split", None) == "time" or None
     return load(args.graph, time=time, **{name: getattr(args, name) for name in READING})
@@ -128,7 +129,7 @@ def _indices(args: Namespace) -> pd.DataFrame:
     rows = [
         (name, kind, ":".join(f"{key}={value}" for key, value in cls.parameters().items()), cls.__doc__)
         for kind in ([BIPARTITE] if args.bipartite else INDICES)
-        for name, cls in INDICES[kind].items()
+        for name, cls in all_indices()[kind].items()
     ]
     return pd.DataFrame(rows, columns=["index", "graph", "parameters", "description"])
 

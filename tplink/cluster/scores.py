@@ -1,7 +1,7 @@
 """Scores of given pairs, in shards that each own some nodes, so that no node is expanded twice."""
 
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -13,7 +13,7 @@ from tplink.cluster.crew import Crew
 from tplink.cluster.folder import Shard
 from tplink.graph import Graph
 from tplink.indices.base import Index, Job
-from tplink.memory import Memory, spare
+from tplink.memory import Memory
 from tplink.topology import Topology
 
 PAIR_STEPS = 60  # beside the neighbours of its other end
@@ -92,8 +92,8 @@ def shared_scores(
     if not (crew.group or crew.folder):
         return score_ids(topology, x, y, indices, memory)
     workspace = claim_for(topology, indices, memory, 24 * len(x) * (len(indices) + 1), "scoring")
-    indices = crew.begin(graph, indices, Job(x, y, partial(spare, graph.device, memory, workspace)), "score")
-    job = Sharded(topology, x, y, indices, memory)
+    indices = crew.begin(graph, indices, Job(x, y, memory, workspace), "score")
+    job = Sharded(topology, x, y, [index.fitted(topology, memory) for index in indices], memory)
     job.count = crew.shards_for(float(job.steps.sum()))
     shards = crew.run([x, y], job.count, job.compute)
     return topology.degree.new_empty((0, len(indices))) if shards is None else job.merged(shards)

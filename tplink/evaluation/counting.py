@@ -8,14 +8,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tplink import ops
 from tplink.batches import PAIR_BYTES, prepare, score_batches, score_ids
 from tplink.evaluation.negatives import all_negatives, drawn_negatives
 from tplink.evaluation.splits import Trial
 from tplink.indices import Index
 from tplink.memory import Memory
 from tplink.ranking.best import best_pairs
-from tplink.ranking.boards import BestOverall, BestPerNode
+from tplink.ranking.boards import BestOverall, BestPerNode, Board
 from tplink.standing import Standing, Tally, standing_in_lists
+from tplink.topology import pack
 from tplink_kernels.arrays import Entries
 from tplink_kernels.ragged import degrees
 
@@ -65,9 +67,35 @@ def against_sample(
         scores = score_ids(trial.train, x, y, [index for index, _ in unsure], memory).T
 
 
+def _as_listed(trial: Trial, index: Index, board: Board, memory: Memory) -> tuple[Tensor, Entries]:
+    """A ranking of a shortlist is judged as users get it: each probe link's score in its list, or -1 if it
+    is missed; and the negatives that it lists."""
+    best, x, y = best_pairs(index, board, memory), trial.x, trial.y
+    if board.sources is not None and not trial.train.bipartite:
+        x, y = torch.cat([x, y]), torch.cat([y, x])
+    elif board.sources is None:
+        x, y, best = (
+            x.minimum(y),
+            x.maximum(y),
+            Entries(best.x.minimum(best.y), best.x.maximum(best.y), best.value),
+        )
+    keys, number = torch.cat([pack(x, y), pack(best.x, best.y)]).unique(return_inverse=True)
+    scores = torch.full_like(keys, -1, dtype=torch.float64).index_copy_(0, number[len(x) :], best.value)
+    return scores[number[: len(x)]], best.take(~ops.linked(trial.known, best.x, best.y))
+
+
 def against_best(trial: Trial, index: Index, positives: Tensor, top: int, memory: Memory) -> Standing:
     """Exact for the links with fewer than `top` negatives above them; the others get at least that many."""
     graph, size = trial.train, 2 * top
+    if index.proposers(graph):
+        tally = Tally(
+            (found := _as_listed(trial, index, BestOverall(graph, graph.csr, graph.is_target, size), memory))[
+                0
+            ]
+        )
+        tally.add(found[1].value)
+        tally.add_zeros_up_to(trial.negatives)
+        return tally.standing()
     while size <= max(LONGEST_LIST, 2 * top):
         best = best_pairs(index, BestOverall(graph, trial.known, graph.is_target, size), memory).value
         tally = Tally(positives)
@@ -89,6 +117,12 @@ def for_each_node(trial: Trial, index: Index, positives: Tensor, top: int, memor
     if not graph.bipartite:
         ends, positives = torch.cat([trial.x, trial.y]), positives.repeat(2)
     sources, size, found = ends.unique(), 2 * top, []
+    if index.proposers(graph):
+        scores, others = _as_listed(
+            trial, index, BestPerNode(graph, graph.csr, graph.is_target, size, sources), memory
+        )
+        standing = standing_in_lists(ends, scores, others.x, others.value)
+        return replace(standing, above=standing.above + top * (scores < 0))
     while len(sources):
         best = best_pairs(index, BestPerNode(graph, trial.known, graph.is_target, size, sources), memory)
         is_full = best.x.bincount(minlength=graph.num_nodes) == size

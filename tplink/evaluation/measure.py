@@ -80,6 +80,8 @@ def _counts_all(trial: Trial, index: Index, request: Request) -> bool:
                 "mrr and average_precision cannot be sampled; give a number of negatives instead"
             )
         return True
+    if request.exact is None and index.proposers(trial.train):
+        return False
     if request.exact is None:
         return (
             bool(request.names("auc"))
@@ -143,7 +145,7 @@ def _measured(trial: Trial, index: Index, found: Standings, request: Request) ->
     top, hits_all = request.top or len(trial.x), request.negatives == "uniform"
     at_top = request.names("precision", "prediction_power", *["hits"] * hits_all)
     best, lists = found.best, None
-    if at_top and not best:
+    if at_top and (not best or (index.proposers(trial.train) and not isinstance(request.negatives, tuple))):
         deepest = max(metric.k or top for metric in at_top)
         best = counting.against_best(trial, index, found.positives, deepest, request.memory)
     if by_node := request.names("recall", "ndcg"):
@@ -177,5 +179,6 @@ def _measured(trial: Trial, index: Index, found: Standings, request: Request) ->
 
 
 def measure(trial: Trial, indices: Sequence[Index], request: Request, seed: list[int]) -> list[Measured]:
+    indices = [index.fitted(trial.train, request.memory) for index in indices]
     found = _standings(trial, indices, request, seed)
     return [_measured(trial, index, standings, request) for index, standings in zip(indices, found)]

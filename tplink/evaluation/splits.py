@@ -57,7 +57,7 @@ def _probe_size(links: int, probe: Any) -> int:
     return size
 
 
-def _removable(graph: Topology, order: np.ndarray) -> np.ndarray:
+def removable(graph: Topology, order: np.ndarray) -> np.ndarray:
     """Taking out in this order all links that a component can spare leaves a spanning forest."""
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import minimum_spanning_tree
@@ -102,7 +102,7 @@ def held_links(
     if method == "time":
         return _latest(times, size)
     order = np.random.default_rng([seed, number]).permutation(links)
-    if method == "connected" and len(order := _removable(graph, order)) < size:
+    if method == "connected" and len(order := removable(graph, order)) < size:
         raise TplinkError(
             f"only {len(order):,} of the {links:,} links can go without breaking a component apart, but"
             f" probe={probe} takes {size:,}; lower it, or split at random"

@@ -3,13 +3,14 @@
 import dataclasses
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import torch
 from torch import Tensor
 
 from tplink.errors import TplinkError, quote
+from tplink.memory import Memory, spare
 from tplink.pairs import Pairs
 from tplink.scans import FullScan, NearbyScan, Scan
 from tplink.topology import Topology
@@ -25,8 +26,13 @@ class Job(NamedTuple):
 
     x: Tensor
     y: Tensor | None
-    spare: Callable[[], int]  # the bytes that the index may still take and keep
+    memory: Memory
+    promised: int  # bytes, beside those that the index takes
     one_list: bool = False  # the rows compete for one list
+
+    def spare(self) -> int:
+        """The bytes that the index may still take and keep."""
+        return spare(self.x.device, self.memory, self.promised)
 
 
 class Index(ABC):
@@ -53,6 +59,14 @@ class Index(ABC):
     def score_each(cls, indices: Sequence[Self], pairs: Pairs) -> Iterator[Tensor]:
         """For several settings of one class, which may share work among TOGETHER at a time."""
         return (index.score(pairs) for index in indices)
+
+    def fitted(self, graph: Topology, memory: Memory) -> "Index":
+        """What does the scoring on this graph: for an index that learns, what it has learned."""
+        return self
+
+    def proposers(self, graph: Topology) -> list["Index"]:
+        """Any cheap indices whose best pairs are the only ones that a ranking by this one considers."""
+        return []
 
     def choices(self, graph: Topology, job: Job) -> dict[str, Any]:
         """The parameters that fix what `prepare` would choose, for all shards of a job to share."""
@@ -101,7 +115,7 @@ class Index(ABC):
     def parameters(cls) -> dict[str, Any]:
         """Each parameter's default."""
         return (
-            {field.name: field.default for field in dataclasses.fields(cls)}
+            {field.name: field.default for field in dataclasses.fields(cls) if field.repr}
             if dataclasses.is_dataclass(cls)
             else {}
         )

@@ -1,5 +1,6 @@
 """The table of index names, and strings such as pic:beta=0.4."""
 
+from importlib import import_module
 from typing import Any, TypeVar, get_type_hints
 
 from tplink.errors import TplinkError, quote, unknown
@@ -20,6 +21,12 @@ def register(cls: IndexClass) -> IndexClass:
     for kind in cls.kinds:
         INDICES[kind][cls.name] = cls
     return cls
+
+
+def all_indices() -> dict[str, dict[str, type[Index]]]:
+    """With those that learn, which stand on the layers above, and so register when first needed."""
+    import_module("tplink.learned")
+    return INDICES
 
 
 def _wrong_kind(name: str, bipartite: bool) -> TplinkError:
@@ -59,7 +66,7 @@ def resolve_index(index: str | Index | None, bipartite: bool, ranking: bool) -> 
     if not isinstance(index, str):
         raise TplinkError(f"expected one index, as a string or an Index object, not {quote(index)}")
     name, *texts = (part.strip() for part in index.split(":"))
-    if (cls := INDICES[kind].get(name.lower())) is None:
+    if (cls := INDICES[kind].get(name.lower()) or all_indices()[kind].get(name.lower())) is None:
         is_known = any(name.lower() in names for names in INDICES.values())
         raise _wrong_kind(name, bipartite) if is_known else unknown("index", name, INDICES[kind])
     settings = dict(parse_setting(cls, text) for text in texts)

@@ -53,7 +53,9 @@ def _tables(
 ) -> Iterator[pd.DataFrame]:
     """One for each board; none in a process that does not get the result."""
     label = str(index)
-    for board, best in shared_best(graph, index, boards, fill, memory, crew):
+    for fitted, board, best in shared_best(graph, index, boards, fill, memory, crew):
+        if proposers := list(map(str, fitted.proposers(graph.topology))):
+            log.warning("%s ranked a shortlist: the best pairs by %s", label, ", ".join(proposers))
         x, y = (best.y, best.x) if turned else (best.x, best.y)
         columns = {
             "source": graph.names_of(x, False),
@@ -61,7 +63,9 @@ def _tables(
             "score": best.value.cpu().numpy(),
         }
         table = pd.DataFrame(columns, copy=False)
-        table.attrs.update(index=label, short=board.short_lists(best))
+        table.attrs.update(
+            index=label, short=board.short_lists(best), shortlist=proposers, chosen=str(fitted)
+        )
         yield table
 
 

@@ -1,27 +1,26 @@
 """Filling a board by an index, within the memory budget."""
 
-from functools import partial
-
 import torch
 
-from tplink.batches import claim_for
+from tplink.batches import claim_for, score_ids
 from tplink.errors import counted
 from tplink.indices.base import ALMOST_ZERO, Index, Job
-from tplink.memory import Memory, spare
-from tplink.ranking.boards import Board
+from tplink.memory import Memory
+from tplink.ranking.boards import Board, first_of_each
 from tplink.ranking.fill import filled
 from tplink.ranking.search import Search
 from tplink.scans import Scan
+from tplink.topology import pack
 from tplink_kernels.arrays import Entries
 
+SHORTLIST_FACTOR, SHORTLIST, ONE_SHORTLIST = 2, 10, 20_000
 RESULT_BYTES = 130  # a listed pair, from the board to the table
 MERGED_RESULT_BYTES = 280  # the same, where later rounds sort as many pairs again into the board
 
 
 def job_of(board: Board, memory: Memory, workspace: int) -> Job:
     listed = min(board.top * (1 if board.sources is None else len(board.rows)), board.graph.num_nodes**2)
-    room = partial(spare, board.graph.device, memory, workspace // 4 + MERGED_RESULT_BYTES * listed)
-    return Job(board.rows, None, room, board.sources is None)
+    return Job(board.rows, None, memory, workspace // 4 + MERGED_RESULT_BYTES * listed, board.sources is None)
 
 
 def prepared_scans(index: Index, board: Board, memory: Memory) -> list[Scan]:
@@ -31,8 +30,27 @@ def prepared_scans(index: Index, board: Board, memory: Memory) -> list[Scan]:
     return index.scans(board.graph, board.sources)
 
 
+def shortlist(proposers: list[Index], board: Board, memory: Memory) -> Entries:
+    """The pairs that any of the indices puts among many more than the board's best."""
+    size = SHORTLIST_FACTOR * board.top + (ONE_SHORTLIST if board.sources is None else SHORTLIST)
+    found = Entries.join([best_pairs(index, board.emptied(size), memory) for index in proposers])
+    return found.take(first_of_each(pack(found.x, found.y)))
+
+
+def _search_shortlist(index: Index, proposers: list[Index], board: Board, memory: Memory) -> int:
+    found = shortlist(proposers, board, memory)
+    found = found if board.share is None else found.take(board.share[found.x])
+    workspace = claim_for(board.graph, [], memory, MERGED_RESULT_BYTES * len(found.x), "ranking a shortlist")
+    board.set_best(
+        board.best_of(found._replace(value=score_ids(board.graph, found.x, found.y, [index], memory)[:, 0]))
+    )
+    return workspace
+
+
 def search(index: Index, board: Board, memory: Memory, fill: bool = False) -> int:
     """Fill the board, and return the workspace that is left."""
+    if proposers := index.proposers(board.graph):
+        return _search_shortlist(index, proposers, board, memory)
     graph, scans = board.graph, prepared_scans(index, board, memory)
     most = board.most_entries(torch.stack([scan.steps for scan in scans]).amax(0) + fill * graph.num_nodes)
     each = RESULT_BYTES if all(scan.exact for scan in scans) and not fill else MERGED_RESULT_BYTES
@@ -50,4 +68,5 @@ def listed(index: Index, board: Board, fill: bool, workspace: int) -> Entries:
 
 
 def best_pairs(index: Index, board: Board, memory: Memory, fill: bool = False) -> Entries:
+    index = index.fitted(board.graph, memory)
     return listed(index, board, fill, search(index, board, memory, fill))

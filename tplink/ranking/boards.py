@@ -75,8 +75,8 @@ class Board(ABC):
         """A bound on the length of the result, from one on each row's."""
 
     @abstractmethod
-    def emptied(self) -> "Board":
-        """A new board for the same request."""
+    def emptied(self, top: int | None = None) -> "Board":
+        """A new board for the same request, perhaps with longer lists."""
 
     def short_lists(self, entries: Entries) -> int:
         lists = 1 if self.sources is None else len(self.sources)
@@ -98,8 +98,8 @@ class BestOverall(Board):
     def most_entries(self, row_sizes: Tensor) -> int:
         return min(self.top, int(row_sizes.clamp(max=self.graph.num_nodes).sum()))
 
-    def emptied(self) -> Board:
-        return BestOverall(self.graph, self.known, self.target, self.top)
+    def emptied(self, top: int | None = None) -> Board:
+        return BestOverall(self.graph, self.known, self.target, top or self.top)
 
     def best_of(self, found: Entries) -> Entries:
         rank = self.graph.name_rank
@@ -138,8 +138,8 @@ class BestPerNode(Board):
     def most_entries(self, row_sizes: Tensor) -> int:
         return int(row_sizes[self.rows].clamp(max=self.top).sum())
 
-    def emptied(self) -> Board:
-        return BestPerNode(self.graph, self.known, self.target, self.top, self.rows)
+    def emptied(self, top: int | None = None) -> Board:
+        return BestPerNode(self.graph, self.known, self.target, top or self.top, self.rows)
 
     def best_of(self, found: Entries) -> Entries:
         found = found.take(first_of_each(self.list_of(found.x) * self.graph.num_nodes + found.y))

@@ -19,8 +19,10 @@ ONE_LIST_SHARE = 0.05  # of its counted steps, what a search for one list takes:
 
 
 def _in_shards(index: Index, board: Board, fill: bool, memory: Memory, crew: Crew) -> Entries | None:
-    graph, sources = board.graph, board.sources
-    steps = torch.stack([scan.steps for scan in prepared_scans(index, board, memory)]).sum(0)
+    graph, sources, index = board.graph, board.sources, index.fitted(board.graph, memory)
+    steps = torch.stack(
+        [scan.steps for scan in prepared_scans((index.proposers(graph) or [index])[0], board, memory)]
+    ).sum(0)
     steps = steps if sources is None else steps[sources]
     count = crew.shards_for(float(steps.double().sum()) * (ONE_LIST_SHARE if sources is None else 1))
     shard_of = deal_rows(steps, count)
@@ -55,11 +57,11 @@ def _in_shards(index: Index, board: Board, fill: bool, memory: Memory, crew: Cre
 
 def shared_best(
     graph: Graph, index: Index, boards: Iterable[Board], fill: bool, memory: Memory, crew: Crew | None
-) -> Iterator[tuple[Board, Entries]]:
-    """Each board and its lists; nothing in a process that does not get the result."""
+) -> Iterator[tuple[Index, Board, Entries]]:
+    """What ranked, each board, and its lists; nothing in a process that does not get the result."""
     for number, board in enumerate(boards):
         if not (crew and (crew.group or crew.folder)):
-            yield board, best_pairs(index, board, memory, fill)
+            yield index.fitted(graph.topology, memory), board, best_pairs(index, board, memory, fill)
             continue
         if not number:
             job = job_of(board, memory, claim_for(graph.topology, [index], memory, 0, f"ranking by {index}"))
@@ -67,4 +69,4 @@ def shared_best(
                 graph, [index], job, board.sources is None, board.top, board.target, *board.known
             )
         if (best := _in_shards(index, board, fill, memory, crew)) is not None:
-            yield board, best
+            yield index.fitted(graph.topology, memory), board, best

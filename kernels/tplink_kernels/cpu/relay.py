@@ -167,7 +167,8 @@ def arrival(relay: Relay[Array], kind: int, z: int, state: Arrivals) -> float:
     cell = state.cells[z]
     factor = state.factors[unsigned(max((cell >> 32) - state.tags[0], 0))]
     if kind == COUNTED:
-        return factor * relay.by_count[node_id(cell)]
+        value = factor * relay.by_count[node_id(cell)]
+        return value * relay.per_path[z] if len(relay.per_path) else value
     if kind == STORED:
         return factor * state.totals[z]
     value = relay.by_groups[unsigned(state.tags[2]), relay.group[z]] * state.totals[z]

@@ -75,7 +75,7 @@ def _three_step_pairs(
             expand(graph, relay, x, state, None)
         finish(graph, relay, x, state, reached, signed(0))
         for r in range(len(out)):
-            direct, exponent, by_count, by_hub_degree, bases = settings
+            direct, exponent, by_count, by_hub_degree, bases, per_path = settings
             own = Relay(
                 relay.kind,
                 relay.backtrack,
@@ -84,7 +84,8 @@ def _three_step_pairs(
                 by_count[r],
                 by_hub_degree[r],
                 bases[r],
-                *relay[7:],
+                per_path[r],
+                *relay[8:],
             )
             if r:
                 set_factors(graph, own, x, state)
@@ -98,7 +99,7 @@ def three_step_pairs(
     lists, every, num_nodes = host(graph), [host_relay(relay) for relay in relays], len(wedges)
     tables = every[0]
     settings = tuple(
-        np.stack(rows) if len(rows) > 1 else np.asarray(rows[0])[None] for rows in [*zip(*every)][2:7]
+        np.stack(rows) if len(rows) > 1 else np.asarray(rows[0])[None] for rows in [*zip(*every)][2:8]
     )
     groups = group(host(x), host(y), num_nodes)
     steps, probed = np.empty_like(groups.heads), np.empty(len(groups.heads), np.bool_)

@@ -29,7 +29,10 @@ class Arrivals:
         through_others = relay.bases[0, tile.cells[on_links].long()] * relay.bases[1, hubs_of_links]
         tile.cells[touched] = relay.by_count[paths.long()] * relay.by_hub_degree[hubs]
         tile.cells[on_links] = (relay.direct + through_others) ** relay.exponent
-        return torch.cat([touched, touched_by_link_only])
+        touched = torch.cat([touched, touched_by_link_only])
+        if len(relay.per_path):
+            tile.cells[touched] *= relay.per_path[touched % tile.width]
+        return touched
 
     def _weighted(self, tile: Tile, rows: Tensor) -> Tensor:
         relay, (touched, totals) = self.relay, tile.two_steps(rows, self.parts)

@@ -1,0 +1,136 @@
+"""What the blend knows of a pair. Its first end is the larger one or, in a bipartite graph, the source."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from tplink import ops
+from tplink.indices.base import finite
+from tplink.indices.energy import clustering_of
+from tplink.indices.relays import counted_relay, weighted_relay
+from tplink.learned.spectrum import Spectrum
+from tplink.pairs import Pairs
+from tplink.topology import Topology, per_graph
+
+RANK, RANKS = 64, [2, 8, 24]
+ENDS = ["first", "second"]
+Named = Iterator[tuple[str, Tensor]]
+
+
+class Signals:
+    def __init__(self, graph: Topology) -> None:
+        self.graph, k = graph, graph.degree
+        self.share, root = finite(1 / k), finite(k.rsqrt())
+        scale = (k + k.mean()).rsqrt()  # plain 1/√k would give the leading vectors to small components
+        self.spectra = {
+            "low rank": Spectrum(graph, torch.ones_like(k), RANK),
+            "balanced low rank": Spectrum(graph, finite(scale), RANK),
+        }
+        self.of_nodes = {
+            "degree": k,
+            "neighbours' degree": graph.sum_over_neighbours(k.log().clamp(min=0)) * self.share,
+            "neighbours' 1/degree": graph.sum_over_neighbours(self.share) * self.share,
+            "weight in low rank": (spectrum := self.spectra["low rank"]).vectors.square()
+            @ (spectrum.values.square() * spectrum.damped(8))
+            * self.share,
+            **({} if graph.bipartite else {"clustering": clustering_of(graph)}),
+        }
+
+        def similarity(power: float) -> Any:
+            return counted_relay(graph, False, lambda n: n, exponent=power)._replace(per_path=root**power)
+
+        self.channels = {
+            "neighbours reached": counted_relay(graph, False, torch.sign),
+            "paths of three": counted_relay(graph, False, lambda n: n)._replace(per_path=k[:0]),
+            "cosine": similarity(1),
+            "cosine^3": similarity(3),
+            "cosine^10": similarity(10),
+            "capacity": counted_relay(
+                graph, False, lambda n: n, lambda kmax: 1 / (kmax - 1).clamp(min=1), 0, 2
+            ),
+            "overlap^4": counted_relay(graph, False, lambda n: n, exponent=4)._replace(
+                per_path=self.share**4
+            ),
+        }
+        self.channels = {
+            name: relay if len(relay.per_path) else relay._replace(per_path=torch.ones_like(k))
+            for name, relay in self.channels.items()
+        }
+        self.walks = {
+            "l3": weighted_relay(graph, root, lambda kx, kz: kz.rsqrt(), backtrack=True),
+            "ra3": weighted_relay(graph, self.share, lambda kx, kz: 1 / kz, backtrack=True),
+        }
+
+    def _local(self, pairs: Pairs) -> Named:
+        ra, aa = pairs.common_sum(self.share), pairs.common_sum(finite(1 / pairs.degree.log()))
+        n, among = pairs.common, pairs.links_among_common
+        yield from {
+            "ra": ra,
+            "aa": aa,
+            "cn": n,
+            "links among common": among,
+            "density among common": among / (n * (n - 1)),
+        }.items()
+        yield from {
+            "jaccard": n / (pairs.kx + pairs.ky - n),
+            "hpi": n / pairs.ky,
+            "lhn": n / (pairs.kx * pairs.ky),
+        }.items()
+        yield from {
+            "ra / degree": ra / pairs.ky,
+            "common clustering": pairs.common_sum(self.of_nodes["clustering"]) / n,
+        }.items()
+
+    def _three_steps(self, pairs: Pairs) -> Named:
+        for name, relay in self.walks.items():
+            yield name, (values := pairs.three_step(relay))
+            yield f"{name} / degrees", values / (pairs.kx * pairs.ky).sqrt()
+        x, y, relays = (
+            torch.cat([pairs.x, pairs.y]),
+            torch.cat([pairs.y, pairs.x]),
+            list(self.channels.values()),
+        )
+        halves = ops.three_step_pairs(self.graph, x, y, relays, pairs.workspace).unflatten(
+            1, (2, len(pairs.x))
+        )
+        for end, own, other, sums in zip(ENDS, (pairs.kx, pairs.ky), (pairs.ky, pairs.kx), halves.unbind(1)):
+            reached, paths, cosine, cubed, nearest, capacity, overlap = sums
+            yield f"share reached from {end}", reached / other
+            yield f"mean cosine to {end}", cosine / own.sqrt() / other
+            yield f"cosine^3 to {end}", cubed / own**1.5
+            yield f"nearest to {end}", nearest**0.1 / own.sqrt()
+            yield f"capacity from {end}", capacity
+            yield f"overlap with {end}", overlap
+        yield "density of paths", paths / (pairs.kx * pairs.ky)
+
+    def _low_rank(self, pairs: Pairs) -> Named:
+        for title, spectrum in self.spectra.items():
+            values = spectrum.values
+            filters = {f"{title} {rank}": values * spectrum.damped(rank) for rank in RANKS}
+            filters[f"{title} {RANK}"] = values
+            if not self.graph.bipartite:
+                filters[f"{title}, alike"] = values.square() * spectrum.damped(8)
+                filters[f"{title}, opposed"] = values.clamp(max=0) * spectrum.damped(24)
+            entries = spectrum.entries(torch.stack(list(filters.values())), pairs.x, pairs.y)
+            yield from zip(filters, entries)
+            length = (spectrum.vectors.square() @ (values.abs() * spectrum.damped(8))).sqrt()
+            yield f"{title}, cosine", entries[1] / (length[pairs.x] * length[pairs.y])
+
+    def of_pairs(self, x: Tensor, y: Tensor, workspace: int) -> dict[str, Tensor]:
+        pairs, part = Pairs(self.graph, x.minimum(y), x.maximum(y), workspace), self.graph.components
+        found = {
+            f"{name} of {end}": values[nodes]
+            for name, values in self.of_nodes.items()
+            for end, nodes in zip(ENDS, (pairs.x, pairs.y))
+        }
+        found.update({"pa": pairs.kx * pairs.ky, "same component": (part[x] == part[y]).double()})
+        for group in [self._three_steps, self._low_rank, *[self._local] * (not self.graph.bipartite)]:
+            found.update(group(pairs))
+        return {name: values.nan_to_num(0, 0, 0) for name, values in found.items()}
+
+
+@per_graph
+def signals_of(graph: Topology) -> Signals:
+    return Signals(graph)
