@@ -8,13 +8,16 @@ from torch import Tensor
 
 from tplink import ops
 from tplink.indices.base import finite
+from tplink.indices.bipartite.projected import Plp
 from tplink.indices.energy import clustering_of
 from tplink.indices.relays import counted_relay, weighted_relay
 from tplink.learned.spectrum import Spectrum
 from tplink.pairs import Pairs
 from tplink.topology import Topology, per_graph
 
-RANK, RANKS = 64, [2, 8, 24]
+RANKS = [2, 8, 24]
+FINE, COARSE, LARGE_NODES = (64, 4), (32, 2), 20_000  # a spectrum's rank and steps
+TWO_SIDED = [Plp(), Plp("target")]
 ENDS = ["first", "second"]
 Named = Iterator[tuple[str, Tensor]]
 
@@ -24,9 +27,10 @@ class Signals:
         self.graph, k = graph, graph.degree
         self.share, root = finite(1 / k), finite(k.rsqrt())
         scale = (k + k.mean()).rsqrt()  # plain 1/√k would give the leading vectors to small components
+        detail = FINE if graph.num_nodes <= LARGE_NODES else COARSE
         self.spectra = {
-            "low rank": Spectrum(graph, torch.ones_like(k), RANK),
-            "balanced low rank": Spectrum(graph, finite(scale), RANK),
+            "low rank": Spectrum(graph, torch.ones_like(k), *detail),
+            "balanced low rank": Spectrum(graph, finite(scale), *detail),
         }
         self.of_nodes = {
             "degree": k,
@@ -109,7 +113,7 @@ class Signals:
         for title, spectrum in self.spectra.items():
             values = spectrum.values
             filters = {f"{title} {rank}": values * spectrum.damped(rank) for rank in RANKS}
-            filters[f"{title} {RANK}"] = values
+            filters[f"{title}, whole"] = values
             if not self.graph.bipartite:
                 filters[f"{title}, alike"] = values.square() * spectrum.damped(8)
                 filters[f"{title}, opposed"] = values.clamp(max=0) * spectrum.damped(24)
@@ -117,6 +121,10 @@ class Signals:
             yield from zip(filters, entries)
             length = (spectrum.vectors.square() @ (values.abs() * spectrum.damped(8))).sqrt()
             yield f"{title}, cosine", entries[1] / (length[pairs.x] * length[pairs.y])
+
+    def _two_sided(self, pairs: Pairs) -> Named:
+        for index in TWO_SIDED:
+            yield str(index), index.score(pairs)
 
     def of_pairs(self, x: Tensor, y: Tensor, workspace: int) -> dict[str, Tensor]:
         pairs, part = Pairs(self.graph, x.minimum(y), x.maximum(y), workspace), self.graph.components
@@ -126,7 +134,11 @@ class Signals:
             for end, nodes in zip(ENDS, (pairs.x, pairs.y))
         }
         found.update({"pa": pairs.kx * pairs.ky, "same component": (part[x] == part[y]).double()})
-        for group in [self._three_steps, self._low_rank, *[self._local] * (not self.graph.bipartite)]:
+        for group in [
+            self._three_steps,
+            self._low_rank,
+            self._two_sided if self.graph.bipartite else self._local,
+        ]:
             found.update(group(pairs))
         return {name: values.nan_to_num(0, 0, 0) for name, values in found.items()}
 

@@ -7,22 +7,20 @@ from torch import Tensor
 from tplink import ops
 from tplink.topology import Topology
 
-SPARE_VECTORS, POWER_STEPS = 16, 4
-
 
 class Spectrum:
-    """Of S·A·S for a diagonal S [n], by a seeded subspace iteration. The largest values in size come first."""
+    """Of S·A·S for a diagonal S [n], by a seeded subspace iteration. The largest values come first."""
 
-    def __init__(self, graph: Topology, scale: Tensor, rank: int) -> None:
+    def __init__(self, graph: Topology, scale: Tensor, rank: int, steps: int) -> None:
         def product(block: Tensor) -> Tensor:
-            return ops.neighbour_sums(graph.csr, None, block * scale[:, None]) * scale[:, None]
+            return ops.neighbour_sums(graph.csr, None, block * scale[:, None]).mul_(scale[:, None])
 
-        width = min(rank + SPARE_VECTORS, graph.num_nodes)
+        width = min(rank + rank // 4, graph.num_nodes)
         basis = torch.from_numpy(np.random.default_rng(0).standard_normal((graph.num_nodes, width))).to(
             graph.device
         )
-        for _ in range(POWER_STEPS):
-            basis = torch.linalg.qr(product(product(basis))).Q
+        for _ in range(steps):
+            basis = torch.linalg.qr(product(product(basis))).Q.contiguous()
         values, turn = torch.linalg.eigh(basis.T @ product(basis))
         order = values.abs().argsort(descending=True, stable=True)[:rank]
         self.values, self.vectors = values[order], basis @ turn[:, order]

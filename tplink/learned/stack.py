@@ -19,15 +19,15 @@ from tplink.memory import Memory, claim
 from tplink.progress import log
 from tplink.topology import Topology, remember
 
-FEWEST_LINKS = 300  # to learn from
+FEWEST_LINKS = 120  # to learn from
 HIDDEN_LINKS, MOST_TRIALS, DRAWS_PER_LINK = 12_000, 30, 8
 BYTES_PER_NODE, TRAINING_BYTES, PAIR_BYTES = 4000, 300 * 2**20, 2000
 ALL_PAIRS = 200_000  # up to so many, a ranking needs no shortlist
-TREES = 250
+TREES, FEWEST_LEAVES, MOST_LEAVES, LINKS_PER_LEAF = 250, 8, 24, 80
 BOOSTING = {
     "objective": "binary",
-    "learning_rate": 0.06,
-    "num_leaves": 31,
+    "learning_rate": 0.08,
+    "extra_trees": True,  # random thresholds: the same few links are hidden again and again
     "min_data_in_leaf": 60,
     "lambda_l2": 20,
     "feature_fraction": 0.4,
@@ -126,6 +126,9 @@ class Stack(Index):
         if not tables:
             return Auto(seed=self.seed).fitted(graph, memory)
         settings = {**BOOSTING, "seed": self.seed % 2**31, "num_threads": torch.get_num_threads()}
+        settings["num_leaves"] = min(
+            max(len(graph.csr.neighbours) // 2 // LINKS_PER_LEAF, FEWEST_LEAVES), MOST_LEAVES
+        )
         trees = lightgbm.train(
             settings, lightgbm.Dataset(np.concatenate(tables), np.concatenate(labels)), TREES
         )

@@ -13,7 +13,7 @@ from tplink.scans import Scan
 from tplink.topology import pack
 from tplink_kernels.arrays import Entries
 
-SHORTLIST_FACTOR, SHORTLIST, ONE_SHORTLIST = 2, 10, 20_000
+SHORTLIST_FACTOR, SHORTLIST, ONE_SHORTLIST = 2, 10, 8000
 RESULT_BYTES = 130  # a listed pair, from the board to the table
 MERGED_RESULT_BYTES = 280  # the same, where later rounds sort as many pairs again into the board
 
