@@ -8,6 +8,7 @@ import networkx as nx
 import numpy as np
 
 LOCAL = ["cn", "ra", "aa", "jaccard", "salton", "sorensen", "hpi", "hdi", "lhn", "pa", "car"]
+LEARNED = ["auto", "stack"]
 GLOBAL = ["katz", "act", "cosplus"]
 INDICES = ["pic", *LOCAL, "lp", "l3", "pe", "mi", *GLOBAL]
 VARIANTS = [

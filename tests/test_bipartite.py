@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 import oracle
 import oracle_bipartite as dense
 import tplink as tp
-from tplink.indices import INDICES
 from tplink.indices.bipartite.nmf import Nmf
+from tplink.indices.registry import all_indices
 
 ALL = dense.INDICES + dense.VARIANTS
 ONE_OF_EACH_SCAN = ["pa", "cra", "pmis", "plp:side=target", "cn", "jaccard", "cjc"]
@@ -78,7 +78,7 @@ def check(edges, shape, device, index, top, nodes=None, by="source", **filters):
 
 
 def test_the_oracle_covers_every_index():
-    assert set(INDICES["bipartite"]) == {*dense.INDICES, "nmf"}
+    assert set(all_indices()["bipartite"]) == {*dense.INDICES, "nmf", *oracle.LEARNED}
 
 
 def test_worked_values(backend):

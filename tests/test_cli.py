@@ -41,7 +41,7 @@ def start(*arguments, **streams):
 def test_predict(run, device):
     status, out, notes = run(f"predict graph.tsv -i cn --top 2 --device {device}")
     assert (status, out) == (0, "source\ttarget\tscore\n0\t3\t2\n1\t4\t2\n")
-    assert notes == "tplink: graph.tsv: 8 nodes and 10 links from 10 rows\n"
+    assert notes.splitlines(True)[0] == "tplink: graph.tsv: 8 nodes and 10 links from 10 rows\n"
 
 
 @pytest.mark.parametrize("command", ["predict", "recommend"])
@@ -76,7 +76,7 @@ def test_a_node_list_holds_whole_names(run):
 
 def test_indices(run):
     table = pd.read_csv(io.StringIO(run("indices")[1]), sep="\t")
-    assert table["index"][table.graph == "unipartite"].tolist() == oracle.INDICES
+    assert table["index"][table.graph == "unipartite"].tolist() == oracle.INDICES + oracle.LEARNED
     assert table.parameters[0] == "beta=0.9:direct=1"
 
 

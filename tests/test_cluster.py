@@ -33,7 +33,8 @@ COMMANDS = [
     "recommend example:southernwomen --bipartite --by target",
     "predict example:southernwomen --bipartite -i plp:side=target",
     "recommend example:lesmis -i cosplus",
-    "score example:karate few -i act,katz",
+    "score example:karate few -i act,katz,auto",
+    "predict example:lesmis -i stack",
 ]
 
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from tplink.evaluation.splits import split
     from tplink.evaluation.stats import stats
     from tplink.evaluation.sweep import sweep
+    from tplink.explanation.api import explain
     from tplink.graph import Graph
     from tplink.indices import Index, Pairs, register
     from tplink.io.load import load
@@ -28,6 +29,7 @@ __all__ = [
     "Pairs",
     "TplinkError",
     "evaluate",
+    "explain",
     "features",
     "load",
     "metrics",
@@ -49,6 +51,7 @@ _HOMES = {
     "Index": "indices",
     "Pairs": "indices",
     "evaluate": "evaluation.api",
+    "explain": "explanation.api",
     "features": "evaluation.features",
     "plot": "plots",
     "split": "evaluation.splits",

@@ -1,5 +1,5 @@
 import sys
 
-from tplink.cli.main import main
+from tplink.cli.main import program
 
-sys.exit(main())
+sys.exit(program())

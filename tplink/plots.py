@@ -1,4 +1,4 @@
-"""Pictures of the tables that `evaluate` and `sweep` return."""
+"""Pictures of the tables that `evaluate`, `sweep` and `explain` return."""
 
 import os
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from tplink.atomic import replacing
 from tplink.errors import TplinkError, quote
 from tplink.evaluation.api import describe
+from tplink.explanation.picture import draw_explanation
 from tplink.io.write import PICTURES, check_picture
 
 STYLE: Any = {
@@ -111,9 +112,13 @@ def _sweep(figure: Figure, table: pd.DataFrame) -> None:
 
 
 def plot(table: pd.DataFrame, file: str | os.PathLike[str] | None = None) -> Figure:
-    """Draw a result of `evaluate` or `sweep` as a matplotlib figure, and save it if a file is named."""
+    """Draw a result of `evaluate`, `sweep` or `explain` as a matplotlib figure, and save it to any file."""
+    if isinstance(table, pd.DataFrame) and "pair" in table.attrs:
+        with drawing(file) as figure:
+            draw_explanation(figure, table)
+        return figure
     if not (isinstance(table, pd.DataFrame) and "split" in table.attrs and len(table) and _metrics(table)):
-        raise TplinkError(f"plot takes a table from evaluate or sweep, not {quote(table)}")
+        raise TplinkError(f"plot takes a table from evaluate, sweep or explain, not {quote(table)}")
     with drawing(file) as figure:
         (_sweep if "over" in table.attrs else _comparison)(figure, table)
         spread = "; mean ± standard deviation" * (table.attrs["repeats"] > 1)

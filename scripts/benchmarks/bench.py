@@ -42,7 +42,8 @@ BIPARTITE_PEERS = {
 SUITES = {
     "solvers": (solvers.run, ["flight", "biogrid"]),
     "evaluation": (evaluation.run, ["yeast", "biogrid"]),
-    "cluster": (cluster.run, ["biogrid", "gowalla"]),
+    "ranks": (cluster.ranks, ["biogrid"]),
+    "shares": (cluster.shares, ["gowalla"]),
     "loading": (loading.run, ["biogrid"]),
 }
 SAMPLED_SOURCES, SAMPLED_PAIRS = 8000, 200_000  # for `score pmis`

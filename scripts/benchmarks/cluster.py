@@ -5,9 +5,11 @@ A time runs from a loaded graph and pairs to the scores, with all that the index
 
 import logging
 import multiprocessing
+import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
 
@@ -16,14 +18,6 @@ from benchmarks.workload import TOP_PER_NODE, make_workload, markdown, timed
 
 JOBS = ["score pic", "recommend ra", "recommend pic:beta=0.4"]
 SHARES = 64
-COLUMNS = [
-    "job",
-    "1 rank s",
-    "2 ranks s",
-    "speed-up",
-    f"slowest of {SHARES} / mean",
-    f"all {SHARES} / 1 rank",
-]
 
 
 def _call(tool, job, distributed):
@@ -81,19 +75,32 @@ def _shares(tool, job, expected):
     return np.array(seconds), np.array(whole)
 
 
-def run(source, num_pairs, threads):
+def _two_ranks(tool, job, expected, alone):
+    with (
+        tempfile.TemporaryDirectory() as place,
+        ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool,
+    ):
+        (result, shared), _ = pool.map(_rank, [tool.work] * 2, [job] * 2, range(2), [f"{place}/meeting"] * 2)
+    assert np.array_equal(result, expected)
+    return [shared, alone / shared]
+
+
+def _many_shares(tool, job, expected, alone):
+    scoring, whole = _shares(tool, job, expected)
+    return [scoring.max() / scoring.mean(), scoring.sum() / alone, whole.sum() / alone]
+
+
+def run(source, num_pairs, threads, measure, titles):
     logging.disable(logging.WARNING)
-    work, rows = make_workload(source, num_pairs), []
-    tool = Tplink(work, 1)
+    tool, rows = Tplink(make_workload(source, num_pairs), 1), []
     for job in JOBS:
         expected, alone = _alone(tool, job)
-        with (
-            tempfile.TemporaryDirectory() as place,
-            ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool,
-        ):
-            (result, shared), _ = pool.map(_rank, [work] * 2, [job] * 2, range(2), [f"{place}/meeting"] * 2)
-        assert np.array_equal(result, expected)
-        scoring, whole = _shares(tool, job, expected)
-        ratios = [alone / shared, scoring.max() / scoring.mean(), scoring.sum() / alone, whole.sum() / alone]
-        rows.append([f"`{job}`", *(f"{value:.2f}" for value in [alone, shared, *ratios])])
-    return f"{work}\n\n{markdown([*COLUMNS, 'the same with setting up'], rows)}"
+        rows.append(
+            [f"`{job}`", *(f"{value:.2f}" for value in [alone, *measure(tool, job, expected, alone)])]
+        )
+        print(*rows[-1], file=sys.stderr)
+    return f"{tool.work}\n\n{markdown(['job', 'one process s', *titles], rows)}"
+
+
+ranks = partial(run, measure=_two_ranks, titles=["two ranks s", "speed-up"])
+shares = partial(run, measure=_many_shares, titles=["slowest / mean", "all / one process", "with setting up"])

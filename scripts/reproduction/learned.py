@@ -1,4 +1,4 @@
-"""Measure auto and stack against the best published figures, and against the best single index in hindsight."""
+"""Measure auto and stack against the best published figures, and the best single index in hindsight."""
 
 import argparse
 import logging

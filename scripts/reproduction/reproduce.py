@@ -13,7 +13,7 @@ import tplink as tp
 from benchmarks.workload import add_data_option, locate, markdown
 from tplink.plots import draw_sweep, drawing, line_style, panels
 
-BETAS = [0, 0.01, 0.1, 0.2, 0.4, 0.6, 0.9, 1.2, 1.5, 2, 3, 4, 6, 8, 10]
+BETAS = [0, 0.01, 0.1, 0.2, 0.4, 0.6, 0.9, 1.2, 1.5, 2, 3, 4, 6]
 SYNTHETIC = {"sd-1": 800, "sd-2": 1200, "sd-3": 2000}
 AT_THE_TOP = ["precision@10", "precision@20", "precision@50", "prediction_power"]
 IN_FIGURES = ["malaria", "ionchannel", "gpcr"]

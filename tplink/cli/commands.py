@@ -120,6 +120,19 @@ def _evaluate(args: Namespace, crew: Crew) -> pd.DataFrame:
     return table
 
 
+def _explain(args: Namespace) -> pd.DataFrame:
+    table = tp.explain(_graph(args), args.x, args.y, args.index, args.top, memory=args.memory)
+    log.info(
+        "%s scores %.10g; the terms add up to its %s",
+        table.attrs["chosen"],
+        table.attrs["score"],
+        table.attrs["unit"].replace("score", "value"),
+    )
+    if args.plot:
+        tp.plot(table, args.plot)
+    return table
+
+
 def _patterns(args: Namespace) -> pd.DataFrame:
     args.bipartite = True
     return pattern_weights(_graph(args), args.side, args.scale, memory=args.memory)
@@ -150,4 +163,4 @@ def tables(args: Namespace, crew: Crew) -> Iterator[pd.DataFrame]:
         elif args.command == "stats":
             yield tp.stats(_graph(args), memory=args.memory)
         else:
-            yield {"patterns": _patterns, "indices": _indices}[args.command](args)
+            yield {"explain": _explain, "patterns": _patterns, "indices": _indices}[args.command](args)

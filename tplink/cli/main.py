@@ -1,5 +1,6 @@
 """The entry point: runs a command, prints its table, and turns failures into exit statuses."""
 
+import gc
 import logging
 import os
 import signal
@@ -16,6 +17,14 @@ USER_ERROR = 2
 def _drop_output() -> None:
     """Python flushes standard output again at exit, and would report the failure a second time."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def program() -> int:
+    """As a process of its own. Collecting garbage among the objects of imports would take half a second."""
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

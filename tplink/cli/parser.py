@@ -199,6 +199,16 @@ def build_parser() -> Parser:
     sweep.add_argument("--over", required=True, metavar="NAME=VALUES", help=over)
     _add_evaluation(sweep, "pic, or plp if bipartite; over probe, a set that suits the graph")
 
+    explain = add("explain", "the paths that make up the score of one pair")
+    _add_graph(explain)
+    explain.add_argument("x", metavar="X", help="a node; in a bipartite graph, a source")
+    explain.add_argument("y", metavar="Y", help="another, or a target")
+    explain.add_argument("-i", "--index", help="default: pic, or plp if bipartite")
+    explain.add_argument(
+        "--top", type=int, default=20, metavar="N", help="terms to list before the rest (default: 20)"
+    )
+    explain.add_argument("--plot", type=Path, metavar="FILE", help="also draw a .png, .svg or .pdf")
+
     _add_graph(add("stats", "the statistics of the graph"))
 
     convert = commands.add_parser("convert", help="a graph as a file that loads at once", description=CONVERT)

@@ -9,8 +9,8 @@ import pandas as pd
 def _shown(value: object) -> str:
     """Control characters are spelled out, so that no name can steer the terminal."""
     if isinstance(value, float):
-        return f"{value:.0f}" if value.is_integer() else f"{value:.6g}"
-    text = str(value)
+        return "" if value != value else f"{value:.0f}" if value.is_integer() else f"{value:.6g}"
+    text = "" if value is None else str(value)
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 

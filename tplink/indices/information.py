@@ -88,7 +88,7 @@ class Information:
 
 
 @per_graph
-def _information(graph: Topology) -> Information:
+def information_of(graph: Topology) -> Information:
     return Information(graph, clustering_of(graph))
 
 
@@ -103,13 +103,13 @@ class MutualInformation(Index):
     lists_zero = True
 
     def score(self, pairs: Pairs) -> Tensor:
-        information = _information(pairs.graph)
+        information = information_of(pairs.graph)
         bits = pairs.common_sum(information.of_neighbour) - information.of_link(pairs.x, pairs.y)
         return torch.where(pairs.common > 0, snapped(bits, STEPS_PER_BIT), bits)
 
     def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
         def without_common(kx: Tensor, ky: Tensor) -> Tensor:
-            return keep_zeros(-_information(graph).of_degrees(kx, ky))
+            return keep_zeros(-information_of(graph).of_degrees(kx, ky))
 
         return [
             NearbyScan(graph, self.ranking_score),

@@ -11,14 +11,19 @@ import pyarrow.compute as pc
 
 from tplink.errors import TplinkError
 
-NAME_COLUMNS = {"source", "target", "a", "b"}
+NAME_COLUMNS = {"source", "target", "a", "b", "first", "second"}
 BATCH_ROWS = 2**17
 TEXT = pa.large_string()
 
 
 def arrow_table(frame: pd.DataFrame) -> pa.Table:
     """Names that Arrow has no one type for become text."""
-    columns = [pa.array(c.map(str), TEXT) if c.dtype == object else pa.array(c) for _, c in frame.items()]
+    columns = [
+        pa.array([None if name is None else str(name) for name in c], TEXT)
+        if c.dtype == object
+        else pa.array(c)
+        for _, c in frame.items()
+    ]
     return pa.table(columns, names=list(map(str, frame.columns)))
 
 

@@ -85,7 +85,9 @@ def write_sheet(frames: Iterable[pd.DataFrame], stream: IO[bytes], name_columns:
             if not number:
                 sheet.append(list(map(cell, frame.columns)))
             columns = [
-                map(str, values) if title in name_columns else values.tolist()
+                [name if name is None else str(name) for name in values]
+                if title in name_columns
+                else values.tolist()
                 for title, values in frame.items()
             ]
             for row in zip(*columns):

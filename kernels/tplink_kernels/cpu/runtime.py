@@ -1,6 +1,7 @@
 """How kernels are compiled, fed and spread over threads."""
 
 import ctypes
+import logging
 import zlib
 from collections import deque
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 import torch
+from numba.core import event
 
 from tplink_kernels.arrays import Array
 
@@ -37,6 +39,21 @@ _SOURCES = zlib.crc32(
 )
 
 
+class _CompileNote(event.Listener):
+    said = False
+
+    def on_start(self, compiling: Any) -> None:
+        if not self.said and compiling.data["dispatcher"].py_func.__module__.startswith(__package__):
+            self.said = True
+            logging.getLogger("tplink.progress").info("compiling kernels; later runs will reuse them")
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNote())
+
+
 def kernel(function: Kernel, inline: bool = False) -> Kernel:
     """Compile on first use, and keep the result on disk.
 
@@ -44,7 +61,11 @@ def kernel(function: Kernel, inline: bool = False) -> Kernel:
     arrays. Numba's cache misses a change to a helper in another file, so the name carries all sources' hash.
     """
     function.__qualname__ += f"_{_SOURCES:08x}"
-    return numba.njit(function, nogil=True, cache=True, error_model="numpy", forceinline=inline, _nrt=False)
+    options = {"nogil": True, "error_model": "numpy", "forceinline": inline, "_nrt": False}
+    try:
+        return numba.njit(function, cache=True, **options)
+    except RuntimeError:  # neither the install nor the user's cache folder can be written
+        return numba.njit(function, **options)
 
 
 def inlined(function: Kernel) -> Kernel:

@@ -20,7 +20,7 @@ from tplink_kernels.arrays import Relay
 
 
 @per_graph
-def _reached(graph: Topology) -> Relay[Tensor]:
+def reached(graph: Topology) -> Relay[Tensor]:
     return counted_relay(graph, True, torch.sign)
 
 
@@ -30,7 +30,7 @@ def _paths(graph: Topology) -> Relay[Tensor]:
 
 
 def _community_size(pairs: Pairs) -> Tensor:
-    return pairs.three_step_both_ways(_reached(pairs.graph))[0]
+    return pairs.three_step_both_ways(reached(pairs.graph))[0]
 
 
 def _path_count(pairs: Pairs) -> Tensor:
@@ -53,7 +53,7 @@ class CommunityNodes(Community):
         return pairs.shared(_community_size)
 
     def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
-        return [BothWaysScan(graph, _reached(graph), sources)]
+        return [BothWaysScan(graph, reached(graph), sources)]
 
 
 @register
@@ -69,7 +69,7 @@ class CommunityJaccard(Community):
         return self.of_size(pairs, pairs.shared(_community_size))
 
     def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
-        sizes = RelayScan(graph, _reached(graph), halves=(True, True))  # a hair above whole numbers
+        sizes = RelayScan(graph, reached(graph), halves=(True, True))  # a hair above whole numbers
         return [FormulaScan(sizes, lambda pairs, size: self.of_size(pairs, size.floor()), exact=True)]
 
 
