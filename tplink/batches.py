@@ -54,10 +54,11 @@ def score_batches(graph: Topology, x: Tensor, y: Tensor, indices: Sequence[Index
     for column, index in reversed([*enumerate(indices)]):
         kinds.setdefault(type(index), []).append(column)
     for first in with_progress(range(0, len(x), size), "scoring"):
-        pairs = Pairs(graph, x[first : first + size], y[first : first + size], workspace)
+        a, b, rows = (x, y, out) if len(x) <= size else (whole[first : first + size] for whole in (x, y, out))
+        pairs = Pairs(graph, a, b, workspace)
         for kind, columns in kinds.items():
             for column, values in zip(columns, kind.score_each([indices[i] for i in columns], pairs)):
-                out[first : first + size, column] = ops.round_scores(indices[column].checked(values, pairs))
+                rows[:, column] = ops.round_scores(indices[column].checked(values, pairs))
     return out
 
 

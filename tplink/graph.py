@@ -223,9 +223,7 @@ class Graph(Exports):
     def _ids(self, column: Column, targets: bool, what: str) -> Tensor:
         if self.bipartite:
             what += ", as targets" if targets else ", as sources"
-        return self.topology.ids[self._first_rank(targets) :].index_select(
-            0, self.names[targets].places(column, what)
-        )
+        return self.topology.side(targets).index_select(0, self.names[targets].places(column, what))
 
     def in_own_order(self, pairs: Any) -> Any:
         """A table headed (item, user) is turned round for a graph that was headed (user, item)."""

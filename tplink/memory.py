@@ -3,8 +3,9 @@
 import os
 import re
 import sys
+import time
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import psutil
@@ -73,6 +74,13 @@ def budget(device: torch.device, memory: Memory) -> tuple[int, int]:
     return used, default if memory is None else min(parse_size(memory), possible)
 
 
+@lru_cache(1)
+def _lately_free(second: int) -> int:
+    """Asking the system takes longer than a small job does."""
+    used, limit = budget(torch.device("cpu"), None)
+    return limit - used
+
+
 def _overhead(device: torch.device) -> int:
     return COMPILER_BYTES + (0 if "numba" in sys.modules else NUMBA_BYTES) if device.type == "cpu" else 0
 
@@ -87,8 +95,12 @@ def claim(
     device: torch.device, memory: Memory, needed: float, job: str, hint: Callable[[], str] = str
 ) -> int:
     """Check that a job which holds `needed` bytes throughout fits, and return the bytes for its batches."""
-    if memory is None and needed < LEAST_WORKSPACE and device.type == "cpu":
-        return min(CPU_WORKSPACE, 8 * LEAST_WORKSPACE)  # asking the system would take longer than the job
+    if (
+        memory is None
+        and device.type == "cpu"
+        and 4 * (needed + CPU_WORKSPACE) < _lately_free(int(time.monotonic()))
+    ):
+        return CPU_WORKSPACE
     used, limit = budget(device, memory)
     held = used + needed + _overhead(device)
     if held + LEAST_WORKSPACE > limit:

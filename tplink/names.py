@@ -84,15 +84,19 @@ class Names:
         places = pd.Series(np.arange(len(self.index)), self.index.astype(str))
         return places[~places.index.duplicated()]
 
+    @cached_property
+    def _range(self) -> tuple[int, int]:
+        return int(self.index[0]), int(self.index[-1])
+
     def _find_integers(self, values: Tensor) -> Tensor:
-        low, high = int(self.index[0]), int(self.index[-1])
+        low, high = self._range
         if high - low >= TABLE_SLOTS * len(self.index):
             places = torch.searchsorted(self._integers, values.contiguous()).clamp_(max=len(self.index) - 1)
             return torch.where(self._integers[places] == values, places, -1)
         if (
             high - low < len(self.index)
             and len(values)
-            and low <= (ends := values.aminmax())[0] <= ends[1] <= high
+            and low <= int((ends := values.aminmax())[0]) <= int(ends[1]) <= high
         ):
             return values - low if low else values
         inside = values.clamp(low, high)
@@ -114,7 +118,7 @@ class Names:
 
     def places(self, column: Column, what: str) -> Tensor:
         places = self.find(column)
-        if len(places) and places.min() < 0:
+        if len(places) and int(places.min()) < 0:
             strangers = as_index(column)[(places < 0).cpu().numpy()].unique()
             shown = ", ".join(map(quote, strangers[:SHOWN_NAMES].tolist()))
             more = ", ..." if len(strangers) > SHOWN_NAMES else ""

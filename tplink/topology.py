@@ -80,6 +80,7 @@ class Topology:
         self.is_target = name_rank >= (num_sources or 0)
         self.name_rank = name_rank  # id -> place in the sorted names
         self.ids = inverse(name_rank)  # the reverse
+        self.side_ids = self.ids[:num_sources], self.ids[num_sources:]
         self.degree = csr.starts.diff().double()
         self.num_nodes, self.device = len(name_rank), name_rank.device
         self.max_degree = int(csr.starts[1])
@@ -128,7 +129,7 @@ class Topology:
 
     def side(self, targets: bool) -> Tensor:
         """The ids of one side in the order of its names; with one kind of node, either side is all."""
-        return self.ids[self.num_sources :] if targets else self.ids[: self.num_sources]
+        return self.side_ids[targets]
 
     @cached_property
     def degree_groups(self) -> tuple[Tensor, Tensor]:

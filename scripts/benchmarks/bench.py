@@ -11,7 +11,7 @@ from importlib import import_module
 
 import numpy as np
 
-from benchmarks import bipartite_tools, cluster, evaluation, loading, solvers
+from benchmarks import bipartite_tools, cluster, evaluation, loading, solvers, whole_runs
 from benchmarks.tools import TOOLS
 from benchmarks.verify import assert_best_of_rows, assert_pmis, assert_same, assert_unbeaten
 from benchmarks.workload import (
@@ -44,6 +44,9 @@ SUITES = {
     "evaluation": (evaluation.run, ["yeast", "biogrid"]),
     "ranks": (cluster.ranks, ["biogrid"]),
     "shares": (cluster.shares, ["gowalla"]),
+    "stack": (whole_runs.stack, ["ce", "pb", "figeys", "biogrid"]),
+    "budget": (whole_runs.budget, ["example:scalefree:nodes=2010000:links=10"]),
+    "start": (whole_runs.start, ["ce"]),
     "loading": (loading.run, ["biogrid"]),
 }
 SAMPLED_SOURCES, SAMPLED_PAIRS = 8000, 200_000  # for `score pmis`

@@ -1,12 +1,11 @@
 """Exact AUC against NetworKit on a small graph, and the whole `evaluate` command on a large one."""
 
 import logging
-import subprocess
-import sys
 
 import numpy as np
 
 from benchmarks.tools import Tplink
+from benchmarks.whole_runs import command, pic_seconds
 from benchmarks.workload import make_workload, markdown, timed
 
 PREDICTORS = {"cn": "CommonNeighborsIndex", "ra": "ResourceAllocationIndex", "aa": "AdamicAdarIndex"}
@@ -51,18 +50,10 @@ def against_networkit(work, threads):
 
 
 def whole_command(source, work, threads):
-    tool, options = Tplink(work, threads), "-i cn,ra,lp,pic --repeats 1"
-    tool.score("pic", work.pairs[:10])
-    tool.forget()
-    pic = timed(lambda: tool.score("pic", work.pairs))[1]
-    peak = "from tplink.cli.main import main; main(); print(open('/proc/self/status').read())"
-    command = [sys.executable, "-c", peak, "evaluate", source, *options.split(), "-q", f"--threads={threads}"]
-    output, seconds = timed(
-        lambda: subprocess.run(command, check=True, capture_output=True, text=True).stdout
-    )
+    options, pic = "-i cn,ra,lp,pic --repeats 1", pic_seconds(work, threads)
+    output, seconds, megabytes = command(f"evaluate {source} {options}", threads)
     error = max(float(line.split("\t")[3]) for line in output.splitlines()[1:5])
     assert error < 0.001
-    megabytes = int(output.partition("VmHWM:")[2].split()[0]) // 1024
     row = [f"`evaluate {options}`", f"{seconds:.1f}", megabytes, f"{error:.4f}", f"{seconds / pic:.0f}"]
     return markdown(["command", "s", "peak MB", "largest `auc_se`", "time / PIC of a million pairs"], [row])
 

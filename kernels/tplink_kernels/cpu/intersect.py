@@ -11,9 +11,10 @@ from torch import Tensor
 from tplink_kernels.arrays import Array, Csr, Overlap
 from tplink_kernels.cpu.grouping import Groups, group
 from tplink_kernels.cpu.lists import degree, has_link, links, places
-from tplink_kernels.cpu.runtime import host, in_parallel, kernel, running_total, unsigned
+from tplink_kernels.cpu.runtime import host, in_parallel, kernel, running_total, signed, unsigned
 
 PAIR_STEPS = 40  # the cache misses of one pair, in steps of a scan
+FEW_PAIRS = 200
 COMMON = 2  # the mark of a common neighbour; 1 marks a neighbour of the head
 
 
@@ -95,7 +96,22 @@ def _launch(graph: Csr[Array], x: Array, y: Array, weights: Array, count_links: 
     return torch.from_numpy(out)
 
 
+@kernel
+def _intersect_few(graph: Csr[Array], x: Array, y: Array, weights: Array, out: Array) -> None:
+    """By searching the longer list, so with no scratch array to set up."""
+    for pair in range(len(x)):
+        for place in links(graph, max(x[pair], y[pair])):
+            z = signed(graph.neighbours[place])
+            if has_link(graph, min(x[pair], y[pair]), z):
+                out[0, pair] += 1
+                out[1, pair] = max(out[1, pair], degree(graph, z))
+                out[2, pair] += weights[z] if len(weights) else 0
+
+
 def intersect(graph: Csr[Tensor], x: Tensor, y: Tensor, weights: Tensor) -> Overlap:
+    if len(x) <= FEW_PAIRS:
+        _intersect_few(host(graph), host(x), host(y), host(weights), out := np.zeros((3, len(x))))
+        return Overlap(*map(torch.from_numpy, out))
     return Overlap(*_launch(host(graph), host(x), host(y), host(weights), False).unbind(1))
 
 

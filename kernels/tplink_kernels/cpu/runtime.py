@@ -137,6 +137,9 @@ def in_parallel(
 
 
 def in_equal_parts(task: Callable[[slice], object], items: int, steps_each: int) -> None:
+    if items * steps_each < SERIAL_STEPS:
+        task(slice(None))
+        return
     runs = np.arange(items // RUN_ITEMS + 2) * RUN_ITEMS
     in_parallel(lambda first, last, _: task(slice(runs[first], runs[last])), runs * steps_each, tuple)
 
