@@ -62,7 +62,8 @@ def stack(source, num_pairs, threads):
         )
     output, seconds, peak = command(f"predict {source} -i stack", threads)
     assert len(output.splitlines()) == TOP_OVERALL + 1
-    return f"`predict -i stack` takes {seconds:.1f} s and {peak} MB, {seconds / pic_seconds(work, threads):.0f} times PIC of a million pairs"
+    ratio = seconds / pic_seconds(work, threads)
+    return f"`predict -i stack` takes {seconds:.1f} s and {peak} MB, {ratio:.0f} times PIC of a million pairs"
 
 
 def budget(source, num_pairs, threads):
@@ -75,11 +76,11 @@ def budget(source, num_pairs, threads):
     with tempfile.TemporaryDirectory() as folder:
         tp.save(graph, f"{folder}/graph.tsv")
         tp.save(pairs, f"{folder}/pairs.tsv")
-        job = f"score {folder}/graph.tsv {folder}/pairs.tsv -i ra,pic --memory 4G --device cpu -o {folder}/out.parquet"
-        _, seconds, peak = command(job, threads)
+        files = f"{folder}/graph.tsv {folder}/pairs.tsv -o {folder}/out.parquet"
+        _, seconds, peak = command(f"score {files} -i ra,pic --memory 4G --device cpu", threads)
         sample = pd.read_parquet(f"{folder}/out.parquet")[::1000]
     assert np.array_equal(sample[["ra", "pic"]], tp.score(graph, pairs[::1000], ["ra", "pic"]))
-    return f"`score -i ra,pic --memory 4G` of {len(pairs):,} links and as many pairs takes {seconds:.0f} s and {peak} MB"
+    return f"`score -i ra,pic --memory 4G` of {len(pairs):,} pairs takes {seconds:.0f} s and {peak} MB"
 
 
 def start(source, num_pairs, threads):
