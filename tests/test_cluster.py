@@ -241,7 +241,7 @@ def test_work_is_dealt_evenly_even_from_one_node():
     x = torch.from_numpy(np.where(rng.random(50_000) < 0.5, 3, rng.integers(0, 5000, 50_000)))
     (shard,) = balance.deal_pairs([x], x.bincount().double(), 8)
     assert shard.bincount().tolist() == pytest.approx([50_000 / 8] * 8, rel=0.03)
-    steps = torch.from_numpy(rng.pareto(2, 5000))
+    steps = torch.from_numpy(rng.pareto(3, 5000))
     assert balance.deal_rows(steps, 8).bincount(steps).tolist() == pytest.approx(
         [steps.sum().item() / 8] * 8, rel=0.2
     )

@@ -5,7 +5,7 @@ import torch
 
 from tplink.errors import TplinkError, quote, unknown, whole_number
 from tplink.graph import BUILD_BYTES_PER_ROW, Graph
-from tplink.memory import Memory, claim
+from tplink.memory import Memory, claim, on_host
 
 EXAMPLE_PREFIX = "example:"
 CLASSICS = {
@@ -58,5 +58,5 @@ def example(spec: str, bipartite: bool, device: torch.device, memory: Memory) ->
                 f"scalefree: {key} cannot be {quote(value)}; write it as {key}={SCALE_FREE[key]}"
             ) from error
     needed = BUILD_BYTES_PER_ROW * settings["nodes"] * settings["links"]
-    claim(torch.device("cpu"), memory if device.type == "cpu" else None, needed, "generating the graph")
+    claim(torch.device("cpu"), on_host(device, memory), needed, "generating the graph")
     return Graph(scale_free(**settings), settings["nodes"], device=device, memory=memory)

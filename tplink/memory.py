@@ -81,6 +81,11 @@ def _lately_free(second: int) -> int:
     return limit - used
 
 
+def on_host(device: torch.device, memory: Memory) -> Memory:
+    """A GPU's budget says nothing of the host's."""
+    return memory if device.type == "cpu" else None
+
+
 def _overhead(device: torch.device) -> int:
     return COMPILER_BYTES + (0 if "numba" in sys.modules else NUMBA_BYTES) if device.type == "cpu" else 0
 

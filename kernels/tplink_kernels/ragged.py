@@ -9,6 +9,11 @@ from torch import Tensor
 from tplink_kernels.arrays import Csr
 
 
+def scattered(count: int, device: torch.device) -> Tensor:
+    """Numbers from 0 to 1 that fill it evenly at any length, and need no seed."""
+    return torch.arange(count, device=device).double().mul_((5**0.5 - 1) / 2).frac_()
+
+
 def offsets(lengths: Tensor) -> Tensor:
     """Where each list starts when they are laid end to end, and where the last one ends."""
     return torch.cat([lengths.new_zeros(1), lengths.cumsum(0)])

@@ -10,6 +10,7 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from unittest import mock
 
 import numpy as np
 
@@ -35,17 +36,37 @@ def _alone(tool, job):
     return np.asarray(runs[0][0]), np.median([seconds for _, seconds in runs])
 
 
+def _timing_shards(seconds, clock):
+    """Adds the time in which each shard is scored to `seconds`."""
+    from tplink.cluster.crew import Crew
+
+    run = Crew.run
+
+    def timed_run(crew, part, count, compute):
+        def timed_compute(number):
+            start = clock()
+            shard = compute(number)
+            seconds[-1] += clock() - start
+            return shard
+
+        seconds.append(0)
+        return run(crew, part, count, timed_compute)
+
+    return mock.patch.object(Crew, "run", timed_run)
+
+
 def _rank(work, job, rank, meeting):
     import torch.distributed as dist
 
     logging.disable(logging.WARNING)
     dist.init_process_group("gloo", f"file://{meeting}", rank=rank, world_size=2)
-    tool, runs = Tplink(work, 1), []
-    for _ in range(1 if job == JOBS[-1] else 6):
-        tool.forget()
-        dist.barrier()
-        runs.append(timed(lambda: _call(tool, job, True)))
-    return np.asarray(runs[0][0]), np.median([seconds for _, seconds in runs])
+    tool, runs, scoring = Tplink(work, 1), [], []
+    with _timing_shards(scoring, time.perf_counter):
+        for _ in range(1 if job == JOBS[-1] else 7):
+            tool.forget()
+            dist.barrier()
+            runs.append(timed(lambda: _call(tool, job, True)))
+    return np.asarray(runs[0][0]), np.median(scoring), np.median([seconds for _, seconds in runs])
 
 
 def _shares(tool, job, expected):
@@ -56,23 +77,15 @@ def _shares(tool, job, expected):
     from tplink.cluster.folder import Folder
 
     seconds = []
-
-    class Timed(Crew):
-        def run(self, part, count, compute):
-            start = time.process_time()
-            shards = super().run(part, count, compute)
-            seconds.append(time.process_time() - start)
-            return shards
-
-    with tempfile.TemporaryDirectory() as place:
+    with tempfile.TemporaryDirectory() as place, _timing_shards(seconds, time.process_time):
         folder, whole = Folder(Path(place) / "out", "", None), []
         for task in range(SHARES):
             tool.forget()
             start = time.process_time()
-            _call(tool, job, Timed(folder=folder, task=(task, SHARES)))
+            _call(tool, job, Crew(folder=folder, task=(task, SHARES)))
             whole.append(time.process_time() - start)
         assert np.array_equal(_call(tool, job, Crew(folder=folder)), expected)
-    return np.array(seconds), np.array(whole)
+    return np.array(seconds[:SHARES]), np.array(whole)
 
 
 def _two_ranks(tool, job, expected, alone):
@@ -80,9 +93,11 @@ def _two_ranks(tool, job, expected, alone):
         tempfile.TemporaryDirectory() as place,
         ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool,
     ):
-        (result, shared), _ = pool.map(_rank, [tool.work] * 2, [job] * 2, range(2), [f"{place}/meeting"] * 2)
+        (result, first, whole), (_, second, _) = pool.map(
+            _rank, [tool.work] * 2, [job] * 2, range(2), [f"{place}/meeting"] * 2
+        )
     assert np.array_equal(result, expected)
-    return [shared, alone / shared]
+    return [alone / max(first, second), alone / whole]
 
 
 def _many_shares(tool, job, expected, alone):
@@ -102,5 +117,5 @@ def run(source, num_pairs, threads, measure, titles):
     return f"{tool.work}\n\n{markdown(['job', 'one process s', *titles], rows)}"
 
 
-ranks = partial(run, measure=_two_ranks, titles=["two ranks s", "speed-up"])
+ranks = partial(run, measure=_two_ranks, titles=["speed-up of the scoring", "with dealing and merging"])
 shares = partial(run, measure=_many_shares, titles=["slowest / mean", "all / one process", "with setting up"])

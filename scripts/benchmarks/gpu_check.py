@@ -30,6 +30,18 @@ from benchmarks.workload import (
 
 ROOT = Path(__file__).parents[2]
 TOTAL_SECONDS, TEST_SECONDS, JOB_SECONDS = 460, 150, 60
+DEVICE_TESTS = [
+    "cases",
+    "cuda_path",
+    "indices",
+    "ranking",
+    "bipartite",
+    "solvers",
+    "splits",
+    "evaluation",
+    "graph",
+    "memory",
+]
 KINDS = ["score", "predict", "recommend"]
 HEADLINE = [
     f"{kind} {index}" for kind in KINDS for index in ["ra", "pic" if kind == "score" else "pic:beta=0.4"]
@@ -109,7 +121,7 @@ def run_tests(small):
     selection = (
         ["tests/test_cases.py", "-m", "not triton"]
         if small
-        else ["-k", "not cpu and not test_cli and not test_files", "--maxfail=10"]
+        else [*(f"tests/test_{name}.py" for name in DEVICE_TESTS), "-k", "not cpu", "--maxfail=10"]
     )
     command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", *selection]
     try:

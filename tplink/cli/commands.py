@@ -18,6 +18,7 @@ from tplink.indices.base import BIPARTITE
 from tplink.indices.registry import all_indices
 from tplink.io.layout import Layout
 from tplink.io.load import load, load_array, name_windows
+from tplink.memory import on_host
 from tplink.patterns import pattern_weights
 from tplink.progress import log, notes_once
 from tplink.ranking.api import recommendations
@@ -41,14 +42,14 @@ WINDOW_PAIRS = 2**22  # of a file that is streamed
 def _graph(args: Namespace) -> Graph:
     names = {name for kind in INDICES.values() for name in kind}
     for text in ",".join([args.index] if isinstance(args.index, str) else args.index or []).split(","):
-        if text and text.partition(":")[0].strip().lower() not in {*names, "auto", "stack"}:
+        if text and text.partition(":")[0].strip().lower() not in names:
             resolve_index(text, args.bipartite, ranking=False)  # a mistyped name fails before a long load
     time = getattr(args, "time", None) or getattr(args, "split", None) == "time" or None
     return load(args.graph, time=time, **{name: getattr(args, name) for name in READING})
 
 
 def _layout(args: Namespace, graph: Graph) -> Layout:
-    memory = args.memory if graph.device.type == "cpu" else None
+    memory = on_host(graph.device, args.memory)
     return Layout(args.sep, args.header, args.comments, args.encoding, graph.bipartite, memory=memory)
 
 

@@ -3,12 +3,9 @@
 import torch
 from torch import Tensor
 
-GOLDEN = 0.6180339887498949
+from tplink_kernels.ragged import scattered
+
 HEAVY = 0.05  # of a shard: the pairs of a node with more work are spread over several
-
-
-def _scattered(count: int, device: torch.device) -> Tensor:
-    return torch.arange(count, device=device).double().mul_(GOLDEN).frac_()
 
 
 def deal_rows(steps: Tensor, shards: int) -> Tensor:
@@ -35,4 +32,4 @@ def deal_pairs(ends: list[Tensor], steps: Tensor, shards: int) -> list[Tensor]:
         shard = (before * scale).int()
         return [shard.index_select(0, end) for end in ends]
     spread = steps * (steps * scale > HEAVY)
-    return [((before[end] + spread[end] * _scattered(len(end), end.device)) * scale).int() for end in ends]
+    return [((before[end] + spread[end] * scattered(len(end), end.device)) * scale).int() for end in ends]

@@ -118,9 +118,10 @@ class Crew:
         if len(set(self._gathered(lambda: name))) > 1:
             raise TplinkError("the ranks were given different graphs, pairs or settings")
 
-    def shards_for(self, steps: float) -> int:
-        for_each = math.ceil(steps / SHARD_STEPS / self.shares) if self.keeps or self.group else 1
-        return self.shares * max(min(for_each, MOST_SHARDS), math.ceil(self.least_shards / self.shares))
+    def shards_for(self, steps: float, repeated_steps: float = 0) -> int:
+        """More than one for each process only to keep them, and only while what each repeats stays small."""
+        for_each = math.ceil(steps / max(SHARD_STEPS, 10 * repeated_steps) / self.shares) if self.keeps else 1
+        return self.shares * max(1, min(for_each, MOST_SHARDS), math.ceil(self.least_shards / self.shares))
 
     def run(self, part: Sequence[Any], count: int, compute: Callable[[int], Shard]) -> list[Shard] | None:
         """The shards of one part of the job, in order; None in a process that does not get the result."""

@@ -14,7 +14,7 @@ from tplink.errors import TplinkError, quote
 from tplink.io.opening import File, label_of, opened
 
 BLANKS = " \t\xa0"
-FIRST_BLOCK, BLOCK = 2**18, 2**21  # characters; a layout is worked out from the first
+FIRST_BLOCK, BLOCK = 2**16, 2**20  # characters; a layout is worked out from the first
 LONGEST_LINE = 2**24
 FIRST_LINES = 4
 QUOTED_LINES = 200  # the most that a quoted field may span, at the end of a block

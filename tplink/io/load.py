@@ -21,7 +21,7 @@ from tplink.io.grids import read_grid
 from tplink.io.layout import Layout, Report
 from tplink.io.opening import File, claim_to_read, label_of, read_whole, reading, suffix_of
 from tplink.io.rows import Chunk, names_frame, times_of
-from tplink.memory import Memory
+from tplink.memory import Memory, on_host
 from tplink.progress import held_notes, log
 
 # By suffix: the reader, and the memory that it takes for a byte of the file.
@@ -94,7 +94,7 @@ def _doubts_of_names(graph: Graph, report: Report) -> Iterator[str]:
         if side.inferred_type != "string":
             continue
         floats = side[side.str.fullmatch(r"-?\d+\.0")]
-        if len(twins := floats[floats.str[:-2].isin(side)]):
+        if len(twins := floats[side.get_indexer(floats.str[:-2]) >= 0] if len(floats) else floats):
             yield f"{twins[0]} and {twins[0][:-2]} were read as two nodes; if they are one, write them alike"
         if side.str.fullmatch(r"\d\.\d{18}e\+\d\d").all():
             yield f"names such as {side[0]} stay text; np.savetxt writes integers with fmt='%d'"
@@ -129,11 +129,10 @@ def load(
     Graph(34 nodes, 78 links, cpu)
     """
     place, report = resolve_device(device), Report(label_of(file), bipartite)
-    conditions, on_host = (
-        [where] if isinstance(where, str) else list(where or ()),
-        memory if place.type == "cpu" else None,
+    conditions = [where] if isinstance(where, str) else list(where or ())
+    layout = Layout(
+        sep, header, comments, encoding, bipartite, columns, conditions, time, part, on_host(place, memory)
     )
-    layout = Layout(sep, header, comments, encoding, bipartite, columns, conditions, time, part, on_host)
     if isinstance(file, str) and file.startswith(EXAMPLE_PREFIX):
         _refuse_table_options(layout, report)
         return example(file.removeprefix(EXAMPLE_PREFIX), bipartite, place, memory)

@@ -5,7 +5,10 @@ import torch
 from torch import Tensor
 
 from tplink import ops
+from tplink.indices.base import snapped
 from tplink.topology import Topology
+
+STEPS = 1e10  # many entries are 0 on paper, and trees would split on the sign of their noise
 
 
 class Spectrum:
@@ -37,4 +40,4 @@ class Spectrum:
             self.vectors.index_select(0, a).mul_(self.vectors.index_select(0, b))
             for a, b in zip(x.split(size), y.split(size))
         )
-        return torch.cat([filters @ product.T for product in products], dim=1)
+        return snapped(torch.cat([filters @ product.T for product in products], dim=1), STEPS)

@@ -15,16 +15,20 @@ from tplink.ranking.best import RESULT_BYTES, best_pairs, job_of, listed, prepar
 from tplink.ranking.boards import BestPerNode, Board
 from tplink_kernels.arrays import Entries
 
+STEPS_PER_WEDGE = 40  # for a scan that visits every row for the lists of a few; measured
 ONE_LIST_SHARE = 0.05  # of its counted steps, what a search for one list takes: floors rule the rest out
 
 
 def _in_shards(index: Index, board: Board, fill: bool, memory: Memory, crew: Crew) -> Entries | None:
     graph, sources, index = board.graph, board.sources, index.fitted(board.graph, memory)
-    steps = torch.stack(
-        [scan.steps for scan in prepared_scans((index.proposers(graph) or [index])[0], board, memory)]
-    ).sum(0)
-    steps = steps if sources is None else steps[sources]
-    count = crew.shards_for(float(steps.double().sum()) * (ONE_LIST_SHARE if sources is None else 1))
+    scans = prepared_scans((index.proposers(graph) or [index])[0], board, memory)
+    steps = torch.stack([scan.steps for scan in scans]).sum(0)
+    if sources is None:
+        count = crew.shards_for(ONE_LIST_SHARE * float(steps.double().sum()))
+    else:
+        steps, visits_all = steps[sources], any(scan.one_sided or scan.transposed for scan in scans)
+        repeated = visits_all * STEPS_PER_WEDGE * float(graph.wedges.double().sum())
+        count = crew.shards_for(float(steps.double().sum()), repeated)
     shard_of = deal_rows(steps, count)
 
     def compute(shard: int) -> Shard:

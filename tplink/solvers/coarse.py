@@ -12,17 +12,16 @@ from tplink.solvers.factorise import definite_inverse
 from tplink.solvers.pieces import Piece
 from tplink.topology import connected_labels
 from tplink_kernels.arrays import Csr
-from tplink_kernels.ragged import offsets
+from tplink_kernels.ragged import offsets, scattered
 
 MOST_CLUSTERS, NODES_PER_CLUSTER = 800, 16
 MOST_MERGING, LEAST_MERGING = 0.7, 0.1  # the share of clusters that join another in one round
-GOLDEN = 0.6180339887498949
 
 
 def _merged(a: Tensor, b: Tensor, links: Tensor, volume: Tensor, goal: int) -> Tensor:
     """Each cluster's next number, after those most tightly tied to a neighbour have joined it."""
     count, first, second = len(volume), volume.index_select(0, a), volume.index_select(0, b)
-    jitter = 1 + torch.arange(len(a), device=a.device).double().mul_(GOLDEN).frac_() / 100  # ties would chain
+    jitter = 1 + scattered(len(a), a.device) / 100  # ties would chain
     looseness = first * second / (first + second) / links * jitter
     least = torch.full_like(volume, torch.inf)
     least.scatter_reduce_(0, a, looseness, "amin").scatter_reduce_(0, b, looseness, "amin")
