@@ -382,3 +382,10 @@ def test_names_are_text_cells_and_scores_keep_their_digits(tmp_path):
     with pytest.raises(tp.TplinkError, match="at most 1,048,575 rows"):
         tp.save(pd.DataFrame({"source": range(2**20)}), tmp_path / "a.xlsx")
     assert openpyxl.load_workbook(tmp_path / "a.xlsx").active.max_row == 3
+
+
+@pytest.mark.parametrize("labelled", [False, True])
+def test_a_wide_weighted_matrix_is_known_by_its_first_rows(load, labelled):
+    ring = nx.to_pandas_adjacency(nx.cycle_graph([f"n{i}" if i % 2 else f"m{i}" for i in range(400)])) / 3
+    graph = load(ring.to_csv(index=labelled, header=labelled, index_label="gene"))
+    assert (graph.num_nodes, graph.num_edges) == (400, 400)

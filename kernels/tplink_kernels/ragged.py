@@ -28,6 +28,12 @@ def sorted_distinct(keys: Tensor) -> Tensor:
     return keys if is_new.all() else torch.from_numpy(values[np.concatenate([[True], is_new])])
 
 
+def places_of(values: Tensor, value: int) -> Tensor:
+    if values.device.type != "cpu":
+        return (values == value).nonzero().squeeze(1)
+    return torch.from_numpy(np.flatnonzero(values.numpy() == value))  # a fifth of torch's time
+
+
 def unroll(lengths: Tensor) -> tuple[Tensor, Tensor]:
     """For each item of the lists: which list it is in, and its place there."""
     owner = torch.repeat_interleave(lengths)

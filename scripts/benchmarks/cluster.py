@@ -60,13 +60,18 @@ def _rank(work, job, rank, meeting):
 
     logging.disable(logging.WARNING)
     dist.init_process_group("gloo", f"file://{meeting}", rank=rank, world_size=2)
-    tool, runs, scoring = Tplink(work, 1), [], []
+    tool, scoring, runs = Tplink(work, 1), [], []
     with _timing_shards(scoring, time.perf_counter):
-        for _ in range(1 if job == JOBS[-1] else 7):
-            tool.forget()
-            dist.barrier()
-            runs.append(timed(lambda: _call(tool, job, True)))
-    return np.asarray(runs[0][0]), np.median(scoring), np.median([seconds for _, seconds in runs])
+        for _ in range(1 if job == JOBS[-1] else 9):
+            seconds = []
+            for is_working, is_shared in [(not rank, False), (True, True)]:  # in turns, as the machine drifts
+                tool.forget()
+                dist.barrier()
+                result, took = timed(partial(_call, tool, job, is_shared) if is_working else list)
+                seconds.append((np.asarray(result), took))
+            assert rank or np.array_equal(seconds[0][0], seconds[1][0])
+            runs.append([seconds[0][1], seconds[1][1], scoring[-1]])
+    return np.median(runs, axis=0)
 
 
 def _shares(tool, job, expected):
@@ -88,31 +93,28 @@ def _shares(tool, job, expected):
     return np.array(seconds[:SHARES]), np.array(whole)
 
 
-def _two_ranks(tool, job, expected, alone):
+def _two_ranks(tool, job):
     with (
         tempfile.TemporaryDirectory() as place,
         ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool,
     ):
-        (result, first, whole), (_, second, _) = pool.map(
+        (alone, whole, first), (*_, second) = pool.map(
             _rank, [tool.work] * 2, [job] * 2, range(2), [f"{place}/meeting"] * 2
         )
-    assert np.array_equal(result, expected)
-    return [alone / max(first, second), alone / whole]
+    return [alone, alone / max(first, second), alone / whole]
 
 
-def _many_shares(tool, job, expected, alone):
+def _many_shares(tool, job):
+    expected, alone = _alone(tool, job)
     scoring, whole = _shares(tool, job, expected)
-    return [scoring.max() / scoring.mean(), scoring.sum() / alone, whole.sum() / alone]
+    return [alone, scoring.max() / scoring.mean(), scoring.sum() / alone, whole.sum() / alone]
 
 
 def run(source, num_pairs, threads, measure, titles):
     logging.disable(logging.WARNING)
     tool, rows = Tplink(make_workload(source, num_pairs), 1), []
     for job in JOBS:
-        expected, alone = _alone(tool, job)
-        rows.append(
-            [f"`{job}`", *(f"{value:.2f}" for value in [alone, *measure(tool, job, expected, alone)])]
-        )
+        rows.append([f"`{job}`", *(f"{value:.2f}" for value in measure(tool, job))])
         print(*rows[-1], file=sys.stderr)
     return f"{tool.work}\n\n{markdown(['job', 'one process s', *titles], rows)}"
 

@@ -1,7 +1,6 @@
 """Scores of given pairs, in shards that each own some nodes, so that no node is expanded twice."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -15,6 +14,7 @@ from tplink.graph import Graph
 from tplink.indices.base import Index, Job
 from tplink.memory import Memory
 from tplink.topology import Topology
+from tplink_kernels.ragged import places_of
 
 PAIR_STEPS = 60  # beside the neighbours of its other end
 
@@ -23,7 +23,7 @@ class Sharded:
     """An index that is a sum of two halves has each scored by the shard of its own end."""
 
     def __init__(
-        self, graph: Topology, x: Tensor, y: Tensor, indices: Sequence[Index], memory: Memory
+        self, graph: Topology, x: Tensor, y: Tensor, indices: Sequence[Index], memory: Memory, crew: Crew
     ) -> None:
         self.graph, self.x, self.y, self.indices, self.memory = graph, x, y, indices, memory
         relays = {column: index.half(graph) for column, index in enumerate(indices)}
@@ -37,14 +37,11 @@ class Sharded:
         self.steps = (pairs > 0) * (expanding + graph.degree) + pairs * (
             PAIR_STEPS + pairs @ graph.degree / (pairs.sum() + 1)
         ).floor()
-        self.count = 1
-
-    @cached_property
-    def _shard_of(self) -> list[Tensor]:
-        return deal_pairs(self.owners, self.steps, self.count)
+        self.count = crew.shards_for(float(self.steps.sum()))
+        self.shard_of = deal_pairs(self.owners, self.steps, self.count)
 
     def _pairs_of(self, shard: int) -> list[Tensor]:
-        return [(shard_of == shard).nonzero().squeeze(1) for shard_of in self._shard_of]
+        return [places_of(shard_of, shard) for shard_of in self.shard_of]
 
     def compute(self, shard: int) -> Shard:
         graph, x, y, which, found = self.graph, self.x, self.y, self._pairs_of(shard), {}
@@ -93,7 +90,6 @@ def shared_scores(
         return score_ids(topology, x, y, indices, memory)
     workspace = claim_for(topology, indices, memory, 24 * len(x) * (len(indices) + 1), "scoring")
     indices = crew.begin(graph, indices, Job(x, y, memory, workspace), "score")
-    job = Sharded(topology, x, y, [index.fitted(topology, memory) for index in indices], memory)
-    job.count = crew.shards_for(float(job.steps.sum()))
+    job = Sharded(topology, x, y, [index.fitted(topology, memory) for index in indices], memory, crew)
     shards = crew.run([x, y], job.count, job.compute)
     return topology.degree.new_empty((0, len(indices))) if shards is None else job.merged(shards)

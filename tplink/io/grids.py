@@ -23,6 +23,8 @@ from tplink.io.rows import names_index
 from tplink.io.separators import SAMPLE_LINES, split
 
 LEAST_FIELDS = 4  # a narrower table is an edge list, unless its corner is empty
+WIDE = 32  # so many columns of numbers are seldom an edge list
+MAY_BE_MATRIX = f"may start a matrix, which needs an empty corner and labels on both sides; {CHOOSE}"
 NO_LINK = r"[-+]?0*[.,]?0*(e[-+]?\d+)?|false|na|nan"
 FLAG = re.compile(rf"{NO_LINK}|1([.,]0*)?(e[-+]0+)?|true", re.IGNORECASE)
 CELL = re.compile(rf"{FLAG.pattern}|{NUMBER.pattern}", re.IGNORECASE)
@@ -35,6 +37,10 @@ class Grid(NamedTuple):
 
 def _all(pattern: re.Pattern[str], rows: list[Row]) -> bool:
     return all(map(pattern.fullmatch, {cell for row in rows for cell in row}))
+
+
+def _is_symmetric(top: list[Row]) -> bool:
+    return all(row[j] == top[j][i] for i, row in enumerate(top) for j in range(i))
 
 
 def _grid(lines: Lines, top: list[Row]) -> Grid | None:
@@ -52,20 +58,11 @@ def _grid(lines: Lines, top: list[Row]) -> Grid | None:
         return None
     if len(first) == fields and not has_corner and _all(FLAG, body):
         return Grid([] if _all(FLAG, [first]) else first, False)
-    is_square = (
-        len(first) == fields and (len(top) == fields or fields > len(top) == SAMPLE_LINES) and not has_corner
-    )
-    if (
-        is_square
-        and _all(CELL, top)
-        and all(row[j] == top[j][i] for i, row in enumerate(top) for j in range(i))
-    ):
+    is_square = len(first) == fields and (len(top) == fields or fields > max(len(top), WIDE))
+    if is_square and not has_corner and _all(CELL, top) and _is_symmetric(top):
         return Grid([], False)
     is_flags, has_text_rows = _all(FLAG, cells), not any(map(NUMBER.fullmatch, rows))
-    if (
-        sorted(rows) == sorted(labels[: len(rows)] if len(top) == SAMPLE_LINES else labels)
-        and fields >= LEAST_FIELDS
-    ):
+    if fields >= LEAST_FIELDS and sorted(rows) == sorted(labels[: len(rows)] if fields > WIDE else labels):
         return Grid(labels, True) if is_flags or not is_unnamed(first) else None
     if has_corner and not has_text_rows and not (is_flags and fields >= LEAST_FIELDS):
         return None  # pandas' index before an edge list
@@ -73,15 +70,17 @@ def _grid(lines: Lines, top: list[Row]) -> Grid | None:
         return None
     if has_corner and has_text_rows and (is_flags or fields >= LEAST_FIELDS):
         return Grid(labels, True)
+    if fields >= WIDE and not has_column_names(first, 2):
+        if has_text_rows and not _all(CELL, [labels]):
+            return Grid(labels, True)
+        raise lines.error(0, MAY_BE_MATRIX)
     stems = {re.sub(r"\d+", "", label) for label in labels}
     if is_flags and (len(stems) == 1 or not has_column_names(first, 2)) and not _all(FLAG, [labels]):
         return Grid(labels, True)
     if (is_flags and not has_column_names(first, 2)) or (
         len(stems) == 1 and stems != {""} and not _all(CELL, [labels])
     ):
-        raise lines.error(
-            0, f"may start a matrix, which needs an empty corner and labels on both sides; {CHOOSE}"
-        )
+        raise lines.error(0, MAY_BE_MATRIX)
     return None
 
 
