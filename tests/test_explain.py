@@ -60,6 +60,7 @@ def test_current_splits_by_the_length_of_each_way():
 def test_the_signals_of_stack_add_up_to_its_log_odds():
     table = tp.explain(tp.load("example:lesmis"), "Cosette", "Fantine", "stack")
     assert 1 / (1 + math.exp(-table.contribution.sum())) == pytest.approx(table.attrs["score"])
+    assert table.term.str.fullmatch("degree of Fantine = 15").any()
     assert tp.plot(table).axes[0].get_xlabel().startswith("contribution to the log odds")
 
 

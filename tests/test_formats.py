@@ -136,6 +136,9 @@ NAMED = nx.Graph([("007", "NA"), ("NA", "Zoë")])
         ("a.txt", '"from" "to"\n"4" 1 2\n"9" 2 3\n', 3, PATH),
         ("a.txt", '"V1" "V2"\n"1" "a" "b"\n"2" "b" "a"\n', 2, {("a", "b")}),
         ("a.csv", "user_id,rating,movie_id\n1,5,2\n2,4,3\n", 3, PATH),
+        ("a.csv", "source,,target\n1,,2\n2,,3\n", 3, PATH),
+        ("a.csv", "Details,,Values\nsource,target,score\na,b,1\nb,a,2\n", 2, {("a", "b")}),
+        ("a.csv", ",p,,q,r\nx,0,,1,0\ny,0,,0,1\n", (2, 3), {("x", "q"), ("y", "r")}),
         ("a.sif", "a pp b\n", 2, {("a", "b")}),
         ("a.txt", "a b {'weight': 1.5, 'color': 'r'}\n", 2, {("a", "b")}),
         ("a.npy", saved(np.save, [[1, 2, 5], [2, 3, 0.5]]), 3, PATH),
@@ -235,6 +238,8 @@ class Trap:
         ("a.txt", "1 2 3 4 5\n2 3 4 5 6\n", {}, "transpose"),
         ("a.net", "*Vertices 2\n*Links\n1 2\n", {}, "line 2"),
         ("a.mat", saved(scipy.io.savemat, {"A": np.eye(3), "X": MATRIX[:, :3]}), {}, "pick one"),
+        ("a.csv", ",p,q,r\nx,0,1,0\ny,1,#DIV/0!,1\nz,0,0,1\n", {}, "line 3.*other cells"),
+        ("a.csv", ",p,q,r\nx,0,1,0\ny,1,0,1\nTotal,1,1,1\n", {}, "line 4.*a total"),
         ("a.gml", GML, {"where": "w>1"}, "has no columns"),
         (
             "a.mtx",

@@ -14,6 +14,7 @@ def test_reproduce_with_a_users_movielens(tmp_path, monkeypatch, capsys):
         (user, film, 1 + (user + film) % 5, 881250949) for user in range(1, 13) for film in range(1, 11)
     ]
     np.savetxt(tmp_path / "u.data", ratings, "%d", "\t")
+    monkeypatch.setattr("logging.disable", lambda level: None)
     options = [f"--movielens={tmp_path}/u.data", f"--out={tmp_path}", "--repeats=1"]
     monkeypatch.setattr(sys, "argv", ["reproduce", "movielens", *options])
     main()

@@ -1,5 +1,6 @@
 """`explain`: from a pair of names to a table of its terms."""
 
+import re
 from typing import Any
 
 import pandas as pd
@@ -10,6 +11,7 @@ from tplink.errors import counted, whole_number
 from tplink.explanation.terms import ANY, Terms, terms
 from tplink.graph import Graph, require_graph
 from tplink.indices import Index, Pairs, resolve_index
+from tplink.learned.signals import ENDS
 from tplink.learned.stack import Blend
 from tplink.memory import Memory
 from tplink.ops import round_scores
@@ -78,11 +80,14 @@ def explain(
         for part in parts
         for label, value in zip(part.labels or [], part.values.tolist())
     ]
+    names = [graph.names_of(end, side).tolist()[0] for end, side in [(a, False), (b, True)]]
+    ends = dict(zip(ENDS, map(str, names if graph.bipartite or a < b else names[::-1])))
+    if isinstance(fitted, Blend):
+        rows = [(re.sub("|".join(ENDS), lambda end: ends[end[0]], row[0]), *row[1:]) for row in rows]
     rows = sorted((row for row in rows if row[3]), key=lambda row: (-float(f"{abs(row[3]):.9e}"), row[0]))
     if top is not None and len(rest := rows[whole_number("top", top) :]) > 1:
         rows[top:] = [(counted(len(rest), "other"), None, None, sum(row[3] for row in rest))]
     table = pd.DataFrame(rows, columns=COLUMNS, dtype=object).astype({"term": str, "contribution": float})
-    names = [graph.names_of(end, side).tolist()[0] for end, side in [(a, False), (b, True)]]
     table.attrs.update(pair=names, index=str(asked), chosen=str(fitted), score=score)
     table.attrs["unit"] = "log odds" if isinstance(fitted, Blend) else "score"
     return table

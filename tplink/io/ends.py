@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from tplink.errors import TplinkError, quote, unknown
-from tplink.io.header import NUMBER, Row, name_columns, plain
+from tplink.io.header import NUMBER, Row, has_column_names, name_columns, plain
 from tplink.io.lines import Lines
 
 TIME_TITLE = re.compile("time(stamp)?|date(time)?|year")
@@ -62,6 +62,22 @@ def with_row_names(header: Row, rows: list[Row], header_is_quoted: bool) -> Row:
     )
 
 
+def _filled(rows: list[Row], width: int) -> list[int]:
+    """The columns that are not empty throughout."""
+    filled = sorted({i for row in rows for i, cell in enumerate(row) if cell})
+    return filled if len(filled) >= width else list(range(width))
+
+
+def _unless_a_matrix(lines: Lines, rows: list[Row], columns: list[int]) -> list[int]:
+    """One that a stray cell, row or column has kept from being read as a matrix."""
+    flags = [[cell in ("0", "1") for cell in row[columns[-1] :] if cell] for row in rows if len(row) > 3]
+    names_are_flags = sum(sum(row[:1]) for row in flags) > 0.5 * len(flags)
+    if len(columns) == 2 and len(flags) > 2 and sum(map(sum, flags)) > 1.5 * len(flags) and names_are_flags:
+        odd = min(range(len(flags)), key=lambda row: sum(flags[row]))
+        raise lines.error(odd, f"looks like a row of a 0/1 matrix that has other cells in it; {CHOOSE}")
+    return columns
+
+
 def guessed_columns(
     lines: Lines, header: Row | None, rows: list[Row], width: int
 ) -> tuple[list[int], Row | None]:
@@ -79,10 +95,11 @@ def guessed_columns(
             raise lines.error(0, f"starts rows of many lengths, as in an adjacency list; {CHOOSE}")
         if width == 2 and _has_relations(rows):
             return [0, 2], None
-        margin = min(next((i for i, cell in enumerate(row) if cell), 0) for row in rows)  # of empty columns
-        return list(range(margin, margin + width)), None
-    margin = min(next((i for i, cell in enumerate(row) if cell), 0) for row in [header, *rows])
-    columns = [margin + column for column in name_columns(header[margin:], width)]
+        return _unless_a_matrix(lines, rows, _filled(rows, width)[:width]), None
+    filled = _filled([header, *rows], width)
+    columns = [filled[i] for i in name_columns([header[i] if i < len(header) else "" for i in filled], width)]
+    if not has_column_names(header, width):
+        _unless_a_matrix(lines, rows, columns)
     if columns == [0, 1] and len(header) > 2 and plain(header[0]) == "id" and _counts_rows(rows):
         raise lines.error(
             0, "starts with an id that may number the rows or name a node; choose with --columns (columns=)"

@@ -25,6 +25,7 @@ from tplink.io.separators import SAMPLE_LINES, split
 LEAST_FIELDS = 4  # a narrower table is an edge list, unless its corner is empty
 WIDE = 32  # so many columns of numbers are seldom an edge list
 MAY_BE_MATRIX = f"may start a matrix, which needs an empty corner and labels on both sides; {CHOOSE}"
+NO_LABEL = "^(|total|sum|grand total)$"
 NO_LINK = r"[-+]?0*[.,]?0*(e[-+]?\d+)?|false|na|nan"
 FLAG = re.compile(rf"{NO_LINK}|1([.,]0*)?(e[-+]0+)?|true", re.IGNORECASE)
 CELL = re.compile(rf"{FLAG.pattern}|{NUMBER.pattern}", re.IGNORECASE)
@@ -84,17 +85,10 @@ def _grid(lines: Lines, top: list[Row]) -> Grid | None:
     return None
 
 
-def _margins(top: list[Row]) -> slice:
-    """The columns between those that are empty but for a stray note."""
-    width = max(map(len, top))
-    if {*map(len, top)} != {width}:
-        return slice(0, width)
-    used = [
-        i
-        for i, column in enumerate(zip(*top))
-        if sum(map(bool, column)) > 1 or (column[0] and i and top[0][i - 1])
-    ]
-    return slice(min(used, default=0), max(used, default=width - 1) + 1)
+def _used_columns(top: list[Row]) -> list[int]:
+    """All but those that are empty, or hold just a stray note."""
+    columns = enumerate(zip(*top))
+    return [i for i, cells in columns if sum(map(bool, cells)) > 1 or (cells[0] and i and top[0][i - 1])]
 
 
 def read_grid(head: Block, rest: Iterable[Block], layout: Layout, report: Report) -> Coded | None:
@@ -112,21 +106,34 @@ def read_grid(head: Block, rest: Iterable[Block], layout: Layout, report: Report
     titles = next(
         (at for at, row in enumerate(top) if sum(map(bool, row)) > 1 and len(row) >= len(top[-1]) - 1), 0
     )
-    kept = _margins(top := sample(rows[titles:]))
-    if (grid := _grid(lines[titles:], [row[kept] for row in top])) is None:
+    top = sample(rows[titles:])
+    is_even, fields = len({*map(len, top)}) == 1, len(top[-1])
+    kept = _used_columns(top) if is_even else list(range(fields))
+    if (
+        not kept
+        or (grid := _grid(lines[titles:], [[row[i] for i in kept] for row in top] if is_even else top))
+        is None
+    ):
         return None
-    labels, first_line, fields = grid.labels, lines.numbers[titles] + bool(grid.labels), len(top[-1])
-    cell_columns = range(kept.start + grid.has_row_labels, kept.stop)
+    labels, first_line, cell_columns = (
+        grid.labels,
+        lines.numbers[titles] + bool(grid.labels),
+        kept[grid.has_row_labels :],
+    )
     ends, names, count = [], [], 0
     for block in chain([head], rest):
         lines = without_comments(block.lines(), layout.comments)[0]
         lines, rows = split(lines[lines.numbers >= first_line], sep)
         if (odd := pc.list_value_length(rows).to_numpy() != fields).any():
             raise lines.error(int(odd.argmax()), f"is not a whole row of a matrix with {fields} fields")
-        names.append(pc.utf8_trim(pc.list_element(rows, kept.start), BLANKS))
-        values = pc.utf8_trim(
-            pc.list_slice(rows, cell_columns.start, cell_columns.stop).flatten(), BLANKS
-        ).dictionary_encode()
+        names.append(pc.utf8_trim(pc.list_element(rows, kept[0]), BLANKS))
+        if (
+            grid.has_row_labels
+            and (odd := mask(pc.match_substring_regex(names[-1], NO_LABEL, ignore_case=True))).any()
+        ):
+            raise lines.error(int(odd.argmax()), "has no label, or is a total; delete that row of the matrix")
+        places = (np.arange(len(rows))[:, None] * fields + cell_columns).ravel()
+        values = pc.utf8_trim(rows.flatten().take(places), BLANKS).dictionary_encode()
         is_link = ~mask(pc.match_substring_regex(values.dictionary, f"^({NO_LINK})$", ignore_case=True))
         is_text = is_link & ~mask(
             pc.match_substring_regex(values.dictionary, f"^({CELL.pattern})$", ignore_case=True)

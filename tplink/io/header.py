@@ -88,6 +88,12 @@ def _is_data(row: Row, below: list[Row], width: int) -> bool:
     )
 
 
+def _heads_groups(row: Row, below: list[Row], width: int) -> bool:
+    """The upper of two header rows."""
+    is_words = not any(map(NUMBER.fullmatch, row)) and not has_column_names(row, width)
+    return is_words and has_column_names(below[0], width) and not _starts_a_series(below[0], below[1:], width)
+
+
 def find_header(rows: list[Row], width: int, apart: bool, is_node: Callable[[str, int], bool]) -> int | None:
     """Which of the first rows is the header; those above it are titles.
 
@@ -98,6 +104,12 @@ def find_header(rows: list[Row], width: int, apart: bool, is_node: Callable[[str
         below = rows[number + 1 :]
         if is_unnamed(row) or row == [f"V{i + 1}" for i in range(max(len(row), 2))]:  # by pandas, or by R
             return number
+        if (
+            len(below) > 1
+            and _heads_groups(row, below, width)
+            and not any(is_node(name, number) for name in row[:width] if name)
+        ):
+            continue
         above_row_names = len(row) > width and not row[0] and all(row[1:]) and not NUMBER.fullmatch(row[-1])
         named = has_column_names(row, width) and not _starts_a_series(row, below, width)
         if above_row_names or named or _labels_numbers(row, below, width, apart):

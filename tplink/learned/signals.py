@@ -34,7 +34,7 @@ class Signals:
         }
         self.of_nodes = {
             "degree": k,
-            "neighbours' degree": graph.sum_over_neighbours(k.log().clamp(min=0)) * self.share,
+            "neighbours' log degree": graph.sum_over_neighbours(k.log().clamp(min=0)) * self.share,
             "neighbours' 1/degree": graph.sum_over_neighbours(self.share) * self.share,
             "weight in low rank": (spectrum := self.spectra["low rank"]).vectors.square()
             @ (spectrum.values.square() * spectrum.damped(8))
