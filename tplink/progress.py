@@ -8,18 +8,20 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
+from tplink.errors import counted
+
 Batch = TypeVar("Batch")
 
 log = logging.getLogger("tplink")
 
 QUIET_SECONDS = 1.5  # a shorter job shows no bar
 FIRST_LINE_SECONDS, LINE_SECONDS = 5.0, 60.0
-UNITS = [("days", 86_400), ("hours", 3600), ("minutes", 60), ("seconds", 1)]
+UNITS = [("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1)]
 
 
 def duration_text(seconds: float) -> str:
     unit, size = next((pair for pair in UNITS if seconds >= 2 * pair[1]), UNITS[-1])
-    return f"{seconds / size:,.0f} {unit}"
+    return counted(round(seconds / size), unit)
 
 
 class _Lines:

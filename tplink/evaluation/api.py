@@ -172,6 +172,7 @@ def evaluate(
 
     The protocol is in `.attrs`. With `test`, the graph is the training graph of a fixed split, and gains the
     links of `valid`. `negatives` is "uniform", "degree", a number to draw or, with `test`, the pairs.
+    `distributed` is as in `score`.
 
     >>> ring = Graph([(i, (i + step) % 40) for i in range(40) for step in (1, 2, 3)])
     >>> evaluate(ring, ["cn", "pa"], repeats=5).auc.gt(0.9).tolist()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from tplink.errors import whole_number
+from tplink.errors import counted, whole_number
 from tplink.evaluation.api import SMALL_LINKS, usual_indices
 from tplink.evaluation.measure import Metric, Request, measure
 from tplink.indices import Index, Pairs, register, resolve_index
@@ -81,12 +81,12 @@ class Auto(Index):
         means = np.mean(values, axis=0) if values else np.full(1, math.nan)
         best = int(means.argmax())
         log.warning(
-            "%s chose %s, with %s %.3f on %d inner splits",
+            "%s chose %s, with %s %.3f on %s",
             self,
             names[best],
             self.metric,
             means[best],
-            len(values),
+            counted(len(values), "inner split"),
         )
         return names[best]
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tplink.errors import whole_number
+from tplink.errors import counted, whole_number
 from tplink.evaluation.api import SPLIT_BYTES_PER_LINK
 from tplink.indices import Index, Pairs, register, resolve_index
 from tplink.indices.base import Job
@@ -133,10 +133,10 @@ class Stack(Index):
             settings, lightgbm.Dataset(np.concatenate(tables), np.concatenate(labels)), TREES
         )
         log.info(
-            "%s: trained on %s hidden links, in %d inner splits",
+            "%s: trained on %s hidden links, in %s",
             self,
             f"{sum(map(np.sum, labels)):,}",
-            len(tables),
+            counted(len(tables), "inner split"),
         )
         return Blend(trees.model_to_string())
 
