@@ -14,6 +14,7 @@ from tplink.indices.relays import counted_relay, weighted_relay
 from tplink.learned.spectrum import Spectrum
 from tplink.pairs import Pairs
 from tplink.topology import Topology, per_graph
+from tplink_kernels.arrays import Relay
 
 RANKS = [2, 8, 24]
 FINE, COARSE, LARGE_NODES = (64, 4), (32, 2), 20_000  # a spectrum's rank and steps
@@ -32,36 +33,34 @@ class Signals:
             "low rank": Spectrum(graph, torch.ones_like(k), *detail),
             "balanced low rank": Spectrum(graph, finite(scale), *detail),
         }
+        plain = self.spectra["low rank"]
         self.of_nodes = {
             "degree": k,
             "neighbours' log degree": graph.sum_over_neighbours(k.log().clamp(min=0)) * self.share,
             "neighbours' 1/degree": graph.sum_over_neighbours(self.share) * self.share,
-            "weight in low rank": (spectrum := self.spectra["low rank"]).vectors.square()
-            @ (spectrum.values.square() * spectrum.damped(8))
+            "weight in low rank": plain.vectors.square()
+            @ (plain.values.square() * plain.damped(8))
             * self.share,
             **({} if graph.bipartite else {"clustering": clustering_of(graph)}),
         }
 
-        def similarity(power: float) -> Any:
-            return counted_relay(graph, False, lambda n: n, exponent=power)._replace(per_path=root**power)
+        ones = torch.ones_like(k)
 
-        self.channels = {
-            "neighbours reached": counted_relay(graph, False, torch.sign),
-            "paths of three": counted_relay(graph, False, lambda n: n)._replace(per_path=k[:0]),
-            "cosine": similarity(1),
-            "cosine^3": similarity(3),
-            "cosine^10": similarity(10),
-            "capacity": counted_relay(
-                graph, False, lambda n: n, lambda kmax: 1 / (kmax - 1).clamp(min=1), 0, 2
-            ),
-            "overlap^4": counted_relay(graph, False, lambda n: n, exponent=4)._replace(
-                per_path=self.share**4
-            ),
-        }
-        self.channels = {
-            name: relay if len(relay.per_path) else relay._replace(per_path=torch.ones_like(k))
-            for name, relay in self.channels.items()
-        }
+        def likeness(
+            exponent: float, per_node: Tensor, of_count: Any = torch.clone, of_hub: Any = torch.ones_like
+        ) -> Relay[Tensor]:
+            """A power of: of_count(common neighbours) · of_hub(their largest degree) · per_node[z]."""
+            return counted_relay(graph, False, of_count, of_hub, 0, exponent)._replace(
+                per_path=per_node**exponent
+            )
+
+        self.channels = [  # in the order in which `_three_steps` names them
+            likeness(1, ones, torch.sign),
+            likeness(1, ones),
+            *(likeness(exponent, root) for exponent in (1, 3, 10)),
+            likeness(2, ones, of_hub=lambda kmax: 1 / (kmax - 1).clamp(min=1)),
+            likeness(4, self.share),
+        ]
         self.walks = {
             "l3": weighted_relay(graph, root, lambda kx, kz: kz.rsqrt(), backtrack=True),
             "ra3": weighted_relay(graph, self.share, lambda kx, kz: 1 / kz, backtrack=True),
@@ -94,7 +93,7 @@ class Signals:
         x, y, relays = (
             torch.cat([pairs.x, pairs.y]),
             torch.cat([pairs.y, pairs.x]),
-            list(self.channels.values()),
+            self.channels,
         )
         halves = ops.three_step_pairs(self.graph, x, y, relays, pairs.workspace).unflatten(
             1, (2, len(pairs.x))
