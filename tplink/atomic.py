@@ -11,6 +11,10 @@ from typing import IO
 from tplink.errors import TplinkError
 
 
+def is_pipe_or_device(path: Path) -> bool:
+    return path.exists() and not path.is_file()
+
+
 @contextmanager
 def _drafted(path: Path, drafts: Path) -> Iterator[IO[bytes]]:
     draft = drafts / f".tplink-{uuid.uuid4().hex}.part"
@@ -29,9 +33,13 @@ def _drafted(path: Path, drafts: Path) -> Iterator[IO[bytes]]:
 @contextmanager
 def replacing(path: Path, drafts: Path | None = None) -> Iterator[IO[bytes]]:
     """`drafts` is a folder on the same disk. A pipe or a device is written directly."""
-    is_direct, target = path.exists() and not path.is_file(), path.resolve()
+    target = path.resolve()
     try:
-        with path.open("wb") if is_direct else _drafted(target, drafts or target.parent) as stream:
+        with (
+            path.open("wb")
+            if is_pipe_or_device(path)
+            else _drafted(target, drafts or target.parent) as stream
+        ):
             yield stream
     except OSError as error:
         raise TplinkError(f"cannot write {path}: {error.strerror or error}") from None

@@ -81,9 +81,11 @@ class Standing:
 class Tally:
     """Counts a stream of negatives against one list of positives, in memory for the positives alone."""
 
-    def __init__(self, positives: Tensor) -> None:
+    def __init__(self, positives: Tensor, negatives: Tensor | None = None) -> None:
         self.levels, self.level, self.sizes = positives.unique(return_inverse=True, return_counts=True)
         self.bins = self.sizes.new_zeros(2 * len(self.levels) + 1)  # below level 0, at it, below level 1, ...
+        if negatives is not None:
+            self.add(negatives)
 
     def _bin(self, values: Tensor) -> Tensor:
         place = torch.searchsorted(self.levels, values.contiguous())
@@ -116,9 +118,7 @@ class Tally:
 
 
 def standing_of(positives: Tensor, negatives: Tensor) -> Standing:
-    tally = Tally(positives)
-    tally.add(negatives)
-    return tally.standing()
+    return Tally(positives, negatives).standing()
 
 
 def own_standing(positives: Tensor, negatives: Tensor) -> Standing:

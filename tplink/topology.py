@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from tplink_kernels.arrays import Csr
-from tplink_kernels.ragged import offsets, sorted_distinct
+from tplink_kernels.ragged import all_links, offsets, sorted_distinct
 
 Builder = TypeVar("Builder", bound=Callable[..., Any])
 
@@ -106,9 +106,7 @@ class Topology:
         )
 
     def links(self) -> tuple[Tensor, Tensor]:
-        """Every link in both directions, in the order of `csr.neighbours`."""
-        x = torch.repeat_interleave(self.csr.starts.diff(), output_size=len(self.csr.neighbours))
-        return x, self.csr.neighbours.long()
+        return all_links(self.csr)
 
     @cached_property
     def named_links(self) -> tuple[Tensor, Tensor]:

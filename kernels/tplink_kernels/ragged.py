@@ -49,6 +49,12 @@ def degrees(graph: Csr[Tensor], nodes: Tensor) -> Tensor:
     return graph.starts[nodes + 1] - graph.starts[nodes]
 
 
+def all_links(graph: Csr[Tensor]) -> tuple[Tensor, Tensor]:
+    """Every link in both directions, in the order of `graph.neighbours`."""
+    x = torch.repeat_interleave(graph.starts.diff(), output_size=len(graph.neighbours))
+    return x, graph.neighbours.long()
+
+
 def links_of(graph: Csr[Tensor], nodes: Tensor) -> tuple[Tensor, Tensor]:
     """For each link of the nodes: which of them it leaves, and its place in `graph.neighbours`."""
     owner, place = unroll(degrees(graph, nodes))

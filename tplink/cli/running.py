@@ -9,6 +9,7 @@ from contextlib import nullcontext
 import pandas as pd
 import torch
 
+from tplink.atomic import is_pipe_or_device
 from tplink.cli.commands import SHARED, convert, tables
 from tplink.cli.terminal import table_lines
 from tplink.cluster.crew import Crew, digest
@@ -31,7 +32,7 @@ def _check(args: Namespace, crew: Crew) -> None:
         raise TplinkError("only one file can be read from standard input")
     if "-" in inputs and (crew.group or args.task):
         raise TplinkError("each process reads the input itself, so it must be a file, not standard input")
-    if args.task and (crew.group or not args.output or (args.output.exists() and not args.output.is_file())):
+    if args.task and (crew.group or not args.output or is_pipe_or_device(args.output)):
         raise TplinkError("--task needs an output file (-o), and a process on its own")
     if args.task and getattr(args, "for_training", False):
         raise TplinkError("--for-training is not shared among tasks")
@@ -83,7 +84,7 @@ def _run(args: Namespace, crew: Crew) -> None:
         convert(args)
     elif not args.output:
         _print(tables(args, crew))
-    elif args.output.exists() and not args.output.is_file():  # a pipe or a device
+    elif is_pipe_or_device(args.output):
         write_frames(tables(args, crew), args.output)
     else:
         _write(args, crew)

@@ -63,6 +63,11 @@ class Crew:
         return cls(dist.group.WORLD if distributed is True else distributed, everyone=True)
 
     @property
+    def uses_shards(self) -> bool:
+        """Only to share them, or to keep them."""
+        return bool(self.group or self.folder)
+
+    @property
     def rank(self) -> int:
         return dist.get_rank(self.group) if self.group else 0
 
@@ -94,7 +99,7 @@ class Crew:
 
     def begin(self, graph: Graph, indices: Sequence[Index], job: Job | None, *request: Any) -> list[Index]:
         """Check that all have the same job, and give the indices with their automatic choices made once."""
-        if not (self.group or self.folder):
+        if not self.uses_shards:
             return list(indices)
         name = digest(__version__, _fingerprint(graph), graph.device.type, list(map(str, indices)), *request)
         self._require_same(name)
@@ -125,7 +130,7 @@ class Crew:
 
     def run(self, part: Sequence[Any], count: int, compute: Callable[[int], Shard]) -> list[Shard] | None:
         """The shards of one part of the job, in order; None in a process that does not get the result."""
-        key = digest(*part, count) if self.group or self.folder else ""
+        key = digest(*part, count) if self.uses_shards else ""
         names = [f"{key}-{number}-of-{count}" for number in range(count)]
         if self.task and self.folder:
             for number in with_progress(range(self.task[0], count, self.task[1]), "working"):

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from tplink import ops
-from tplink.batches import PAIR_BYTES, claim_for, prepare, score_batches, score_ids
+from tplink.batches import PAIR_BYTES, claim_for, score_ids
 from tplink.cluster.balance import deal_pairs
 from tplink.cluster.crew import Crew
 from tplink.cluster.folder import Shard
@@ -46,10 +46,8 @@ class Sharded:
     def compute(self, shard: int) -> Shard:
         graph, x, y, which, found = self.graph, self.x, self.y, self._pairs_of(shard), {}
         if self.whole:
-            a, b, indices = x[which[-1]], y[which[-1]], [self.indices[column] for column in self.whole]
-            found["whole"] = score_batches(
-                graph, a, b, indices, prepare(graph, indices, a, b, self.memory, 8 * len(a) * len(indices))
-            )
+            indices = [self.indices[column] for column in self.whole]
+            found["whole"] = score_ids(graph, x[which[-1]], y[which[-1]], indices, self.memory)
         if self.halves:
             a, b = (
                 torch.cat([first.index_select(0, which[0]), second.index_select(0, which[1])])
@@ -86,7 +84,7 @@ def shared_scores(
 ) -> Tensor:
     """No rows in a process that does not get the result."""
     topology = graph.topology
-    if not (crew.group or crew.folder):
+    if not crew.uses_shards:
         return score_ids(topology, x, y, indices, memory)
     workspace = claim_for(topology, indices, memory, 24 * len(x) * (len(indices) + 1), "scoring")
     indices = crew.begin(graph, indices, Job(x, y, memory, workspace), "score")

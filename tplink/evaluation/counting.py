@@ -88,18 +88,15 @@ def against_best(trial: Trial, index: Index, positives: Tensor, top: int, memory
     """Exact for the links with fewer than `top` negatives above them; the others get at least that many."""
     graph, size = trial.train, 2 * top
     if index.proposers(graph):
-        tally = Tally(
-            (found := _as_listed(trial, index, BestOverall(graph, graph.csr, graph.is_target, size), memory))[
-                0
-            ]
+        scores, others = _as_listed(
+            trial, index, BestOverall(graph, graph.csr, graph.is_target, size), memory
         )
-        tally.add(found[1].value)
+        tally = Tally(scores, others.value)
         tally.add_zeros_up_to(trial.negatives)
         return tally.standing()
     while size <= max(LONGEST_LIST, 2 * top):
         best = best_pairs(index, BestOverall(graph, trial.known, graph.is_target, size), memory).value
-        tally = Tally(positives)
-        tally.add(best)
+        tally = Tally(positives, best)
         if len(best) < size:
             tally.add_zeros_up_to(trial.negatives)
         elif (best[-1] < 0 and not index.lists_zero) or (

@@ -97,8 +97,7 @@ def _given(
     ends = torch.cat([trial.x, x.flatten()]), torch.cat([trial.y, y.flatten()])
     for scores in score_ids(trial.train, *ends, indices, memory).T:
         positives, negatives = scores[: len(trial.x)], scores[len(trial.x) :]
-        tally = Tally(positives)
-        tally.add(negatives)
+        tally = Tally(positives, negatives)
         pooled = tally.standing()
         own = pooled if x.ndim == 1 else own_standing(positives, negatives.view_as(x))
         error = counting.sampling_error(tally) * (1 - len(x) / trial.negatives) ** 0.5 if drawn else None

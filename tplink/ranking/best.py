@@ -18,15 +18,14 @@ RESULT_BYTES = 130  # a listed pair, from the board to the table
 MERGED_RESULT_BYTES = 280  # the same, where later rounds sort as many pairs again into the board
 
 
-def job_of(board: Board, memory: Memory, workspace: int) -> Job:
+def job_of(index: Index, board: Board, memory: Memory) -> Job:
+    workspace = claim_for(board.graph, [index], memory, 0, f"ranking by {index}")
     listed = min(board.top * (1 if board.sources is None else len(board.rows)), board.graph.num_nodes**2)
     return Job(board.rows, None, memory, workspace // 4 + MERGED_RESULT_BYTES * listed, board.sources is None)
 
 
 def prepared_scans(index: Index, board: Board, memory: Memory) -> list[Scan]:
-    index.prepare(
-        board.graph, job_of(board, memory, claim_for(board.graph, [index], memory, 0, f"ranking by {index}"))
-    )
+    index.prepare(board.graph, job_of(index, board, memory))
     return index.scans(board.graph, board.sources)
 
 

@@ -64,11 +64,11 @@ def shared_best(
 ) -> Iterator[tuple[Index, Board, Entries]]:
     """What ranked, each board, and its lists; nothing in a process that does not get the result."""
     for number, board in enumerate(boards):
-        if not (crew and (crew.group or crew.folder)):
+        if not (crew and crew.uses_shards):
             yield index.fitted(graph.topology, memory), board, best_pairs(index, board, memory, fill)
             continue
         if not number:
-            job = job_of(board, memory, claim_for(graph.topology, [index], memory, 0, f"ranking by {index}"))
+            job = job_of(index, board, memory)
             (index,) = crew.begin(
                 graph, [index], job, board.sources is None, board.top, board.target, *board.known
             )

@@ -9,7 +9,7 @@ from torch import Tensor
 from tplink import ops
 from tplink.topology import Topology, inverse, per_graph
 from tplink_kernels.arrays import Csr
-from tplink_kernels.ragged import degrees, links_of, offsets
+from tplink_kernels.ragged import all_links, degrees, links_of, offsets
 
 BATCH_CELLS = 2**20  # components of one size share a piece until their matrices hold this much
 CACHED_CELLS = {"cpu": 2**19}  # of a block of columns: on a CPU it should stay in the cache
@@ -31,7 +31,7 @@ class Piece:
         return torch.arange(len(self.nodes), device=self.device)
 
     def links(self) -> tuple[Tensor, Tensor]:
-        return torch.repeat_interleave(self.lists.starts.diff()), self.lists.neighbours.long()
+        return all_links(self.lists)
 
     def matrices(self, diagonal: Tensor | float, on_links: float) -> Tensor:
         """A dense matrix for each component, [count, size, size]."""
