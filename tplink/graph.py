@@ -147,7 +147,7 @@ class Graph(Exports):
 
     @property
     def num_edges(self) -> int:
-        return len(self.topology.csr.neighbours) // 2
+        return self.topology.num_links
 
     @property
     def device(self) -> torch.device:
@@ -217,9 +217,6 @@ class Graph(Exports):
     def __repr__(self) -> str:
         return f"Graph({', '.join(self.sizes())}, {self.device})"
 
-    def _first_rank(self, targets: bool) -> int:
-        return (self.topology.num_sources or 0) if targets else 0
-
     def _ids(self, column: Column, targets: bool, what: str) -> Tensor:
         if self.bipartite:
             what += ", as targets" if targets else ", as sources"
@@ -249,8 +246,9 @@ class Graph(Exports):
         return x, y
 
     def names_of(self, ids: Tensor, targets: bool) -> pd.Index:
+        places = self.topology.name_rank.index_select(0, ids)
         return self.names[targets].at(
-            self.topology.name_rank.index_select(0, ids) - self._first_rank(targets)
+            places.sub_(self.topology.num_sources or 0) if targets and self.bipartite else places
         )
 
 

@@ -88,19 +88,17 @@ class Names:
     def _range(self) -> tuple[int, int]:
         return int(self.index[0]), int(self.index[-1])
 
+    @cached_property
+    def _gapless(self) -> bool:
+        return self.index.dtype == np.int64 and self._range[1] - self._range[0] < len(self.index)
+
     def _find_integers(self, values: Tensor) -> Tensor:
         low, high = self._range
         if high - low >= TABLE_SLOTS * len(self.index):
             places = torch.searchsorted(self._integers, values.contiguous()).clamp_(max=len(self.index) - 1)
             return torch.where(self._integers[places] == values, places, -1)
-        if (
-            high - low < len(self.index)
-            and len(values)
-            and low <= int((ends := values.aminmax())[0]) <= int(ends[1]) <= high
-        ):
-            return values - low if low else values
         inside = values.clamp(low, high)
-        places = inside - low if high - low < len(self.index) else self._table.index_select(0, inside - low)
+        places = inside - low if self._gapless else self._table.index_select(0, inside - low)
         return places.masked_fill_(inside != values, -1)
 
     def _find_any(self, values: pd.Index) -> Tensor:
@@ -117,6 +115,10 @@ class Names:
         return self._find_any(as_index(column))
 
     def places(self, column: Column, what: str) -> Tensor:
+        if isinstance(column, Tensor) and column.numel() and self._gapless:
+            (first, last), (low, high) = self._range, map(int, column.aminmax())
+            if first <= low and high <= last:
+                return (column - first if first else column).to(self.device)
         places = self.find(column)
         if len(places) and int(places.min()) < 0:
             strangers = as_index(column)[(places < 0).cpu().numpy()].unique()
@@ -137,4 +139,6 @@ class Names:
         return names, places[0]
 
     def at(self, places: Tensor) -> pd.Index:
-        return self.index.take(places.cpu().numpy())
+        if self.index.dtype != np.int64:
+            return self.index.take(places.cpu().numpy())
+        return pd.Index(self._integers.index_select(0, places).cpu().numpy(), copy=False)

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from tplink.progress import progress_bar
 from tplink.topology import Topology, per_graph
-from tplink_kernels.arrays import Csr, Divisor, Entries, Overlap, Relay, Wanted
+from tplink_kernels.arrays import Csr, Entries, Overlap, Relay, Rescaling, Wanted
 
 TRIANGLE_BYTES = 110  # for each link, while `triangles` runs
 
@@ -26,7 +26,7 @@ def linked(lists: Csr[Tensor], x: Tensor, y: Tensor) -> Tensor:
 
 
 def intersect(graph: Topology, x: Tensor, y: Tensor, weights: Tensor | None = None) -> Overlap:
-    """The number of each pair's common neighbours, their largest degree, and the sum of their weights."""
+    """The number of each pair's common neighbours, and the sum of their weights."""
     return _kernels(graph.device).intersect(graph.csr, x, y, graph.degree[:0] if weights is None else weights)
 
 
@@ -46,14 +46,16 @@ def two_step_rows(
     graph: Topology,
     rows: Tensor,
     weights: Tensor,
-    divisor: Divisor[Tensor] | None,
+    rescaling: Rescaling[Tensor] | None,
     wanted: Wanted[Tensor],
     workspace: int,
 ) -> Entries:
     """The wanted entries of rows of A·diag(weights)·A, for weights ≥ 0. The sums equal `intersect`'s."""
-    divisor = divisor or Divisor(graph.csr.neighbours[:0], weights[:0].view(0, 0), 0.0)
+    no_ids, no_table = graph.csr.neighbours[:0], weights[:0].view(0, 0)
+    by_name = graph.hubs_by_name if wanted.keep and not rescaling and graph.device.type == "cpu" else no_ids
+    rescaling = rescaling or Rescaling(no_ids, no_table, 0.0, no_table)
     return _kernels(graph.device).two_step_rows(
-        graph.csr, rows, graph.wedges, weights, divisor, wanted, workspace
+        graph.csr, rows, graph.wedges, by_name, weights, rescaling, wanted, workspace
     )
 
 

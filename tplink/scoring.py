@@ -30,7 +30,7 @@ def scored_by(scorer: Scorer, graph: Graph, pairs: Any, index: Any, unknown: str
             {"pairs": (pairs := list(pairs) if isinstance(pairs, Iterator) else pairs)}
         )
     scores = scorer(graph, *graph.distinct_pair_ids(pairs, "pairs"), indices)
-    return scores if several else scores[:, 0]
+    return scores if several else scores.squeeze(1)
 
 
 def score(

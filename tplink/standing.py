@@ -94,8 +94,11 @@ class Tally:
     def add(self, negatives: Tensor) -> None:
         self.bins += self._bin(negatives).bincount(minlength=len(self.bins))
 
+    def add_copies(self, score: float, count: int) -> None:
+        self.bins[self._bin(self.levels.new_full((1,), score))] += count
+
     def add_zeros_up_to(self, total: int) -> None:
-        self.bins[self._bin(self.levels.new_zeros(1))] += total - self.count
+        self.add_copies(0, total - self.count)
 
     @property
     def count(self) -> int:

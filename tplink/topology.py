@@ -20,6 +20,7 @@ Builder = TypeVar("Builder", bound=Callable[..., Any])
 Result = TypeVar("Result")
 
 SORTED_LINKS = 100_000  # more are worth a kernel of their own on the CPU
+HUB_DEGREE = 256
 REMEMBERED = 4  # results kept for each graph and function, so that a sweep of a parameter does not pile up
 
 
@@ -83,7 +84,7 @@ class Topology:
         self.side_ids = self.ids[:num_sources], self.ids[num_sources:]
         self.degree = csr.starts.diff().double()
         self.num_nodes, self.device = len(name_rank), name_rank.device
-        self.max_degree = int(csr.starts[1])
+        self.num_links, self.max_degree = len(csr.neighbours) // 2, int(csr.starts[1])
         self.remembered: dict[Any, dict[Hashable, Any]] = {}
 
     @classmethod
@@ -134,6 +135,14 @@ class Topology:
         """The distinct degrees, at most 2√m + 1, and each node's place among them (int32)."""
         distinct, group = self.degree.unique_consecutive(return_inverse=True)
         return distinct, group.int()
+
+    @cached_property
+    def hubs_by_name(self) -> Tensor:
+        """The start of `csr.neighbours` that belongs to hubs, with each list in the order of the names."""
+        hubs = int((self.degree >= HUB_DEGREE).sum())
+        hub, other = all_links(Csr(self.csr.starts[: hubs + 1], self.csr.neighbours[: self.csr.starts[hubs]]))
+        names = sorted_distinct(pack(hub, self.name_rank.index_select(0, other))).int()
+        return self.ids.index_select(0, names).int()
 
     @cached_property
     def components(self) -> Tensor:

@@ -15,6 +15,7 @@ DIGITS = 10  # significant digits of a score
 # Not quite a half: a sum that ends in 5 on paper must round one way, whichever side its error falls.
 HALF = 0.50123456789
 POWERS_OF_TEN = np.array([float(10**exponent) for exponent in range(309)])
+ALMOST_ZERO = 1e-300  # stands for a score of 0 that is to be listed, as real zeros are dropped
 PRUNING_MARGIN = 1e-6  # a bound may fall short by this share: well above all rounding
 
 
@@ -29,7 +30,6 @@ class Overlap(NamedTuple):
     """The common neighbours of each pair, as float64 [P]."""
 
     size: Tensor
-    hub_degree: Tensor  # the largest degree among them; 0 with none
     weight: Tensor  # the sum of their weights; 0 if none were given
 
 
@@ -64,12 +64,13 @@ class Relay(NamedTuple, Generic[T]):
     values: T
 
 
-class Divisor(NamedTuple, Generic[T]):
-    """Turns the sum s of a pair into s / (table[group[x], group[y]] - discount * s). Empty, it leaves s."""
+class Rescaling(NamedTuple, Generic[T]):
+    """Turns the sum s of a pair into s / (divisor - discount * s) - shift. Empty, it leaves s."""
 
     group: T  # int32 [n]
-    table: T  # float64 [groups, groups]
+    divisor: T  # float64 [groups, groups], by the groups of the two ends
     discount: float
+    shift: T  # the same, or empty; with it, 0 becomes ALMOST_ZERO
 
 
 class Wanted(NamedTuple, Generic[T]):
@@ -112,6 +113,7 @@ class Entries(NamedTuple):
 
     @staticmethod
     def join(parts: Sequence["Entries"]) -> "Entries":
+        parts = [part for part in parts if len(part.x)] or parts[:1]
         return parts[0] if len(parts) == 1 else Entries(*(torch.cat(column) for column in zip(*parts)))
 
     @staticmethod

@@ -14,8 +14,8 @@ from tplink.evaluation.negatives import all_negatives, drawn_negatives
 from tplink.evaluation.splits import Trial
 from tplink.indices import Index
 from tplink.memory import Memory
-from tplink.ranking.best import best_pairs
-from tplink.ranking.boards import BestOverall, BestPerNode, Board
+from tplink.ranking.best import best_pairs, count_ties
+from tplink.ranking.boards import BestOverall, BestPerNode, Board, Ties
 from tplink.standing import Standing, Tally, standing_in_lists
 from tplink.topology import pack
 from tplink_kernels.arrays import Entries
@@ -99,11 +99,14 @@ def against_best(trial: Trial, index: Index, positives: Tensor, top: int, memory
         tally = Tally(positives, best)
         if len(best) < size:
             tally.add_zeros_up_to(trial.negatives)
-        elif (best[-1] < 0 and not index.lists_zero) or (
-            best[-1] == best[top - 1] and (positives == best[-1]).any()
-        ):
-            size *= GROWTH  # unlisted zeros may be above the end, or the list ends within a tie that matters
+        elif best[-1] < 0 and not index.lists_zero:  # unlisted zeros are above the end
+            size *= GROWTH
             continue
+        elif best[-1] == best[top - 1] and (positives == best[-1]).any():  # it ends within a tie that matters
+            if not (ties := count_ties(index, Ties(graph, trial.known, float(best[-1])), memory)):
+                size *= GROWTH
+                continue
+            tally.add_copies(float(best[-1]), ties - int((best == best[-1]).sum()))
         return replace(tally.standing(), negatives=trial.negatives)
     return against_all(trial, [index], memory)[0].standing()
 

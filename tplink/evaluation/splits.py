@@ -91,7 +91,7 @@ def held_links(
     """Marks the probe links of a fold or, without folds, of a repeat."""
     if method not in METHODS:
         raise unknown("split", str(method), METHODS)
-    links, seed = len(graph.csr.neighbours) // 2, whole_number("seed", seed, 0)
+    links, seed = graph.num_links, whole_number("seed", seed, 0)
     if folds is not None:
         if method != "random":
             raise TplinkError(f"folds are drawn at random, so they cannot go with the split {method!r}")

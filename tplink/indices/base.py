@@ -14,11 +14,10 @@ from tplink.memory import Memory, spare
 from tplink.pairs import Pairs
 from tplink.scans import FullScan, NearbyScan, Scan
 from tplink.topology import Topology
-from tplink_kernels.arrays import HALF, Relay
+from tplink_kernels.arrays import ALMOST_ZERO, HALF, Relay
 
 UNIPARTITE, BIPARTITE = "unipartite", "bipartite"
 TOGETHER = 8
-ALMOST_ZERO = 1e-300  # stands for a score of 0 that is to be listed, as scans drop real zeros
 
 
 class Job(NamedTuple):
@@ -91,7 +90,7 @@ class Index(ABC):
         return [(NearbyScan if self.reach == 2 else FullScan)(graph, self.ranking_score)]
 
     def table_bytes(self, graph: Topology) -> int:
-        return self.bytes_per_link * len(graph.csr.neighbours) // 2
+        return self.bytes_per_link * graph.num_links
 
     def memory_hint(self, graph: Topology) -> str:
         """What to tell a user whose job does not fit."""

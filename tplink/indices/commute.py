@@ -10,7 +10,7 @@ from torch import Tensor
 
 from tplink import ops
 from tplink.errors import whole_number
-from tplink.indices.base import ALMOST_ZERO, Index, Job, finite, keep_zeros, require_choice, snapped
+from tplink.indices.base import Index, Job, finite, keep_zeros, require_choice, snapped
 from tplink.indices.registry import register
 from tplink.pairs import Pairs
 from tplink.progress import log
@@ -21,6 +21,7 @@ from tplink.solvers.laplacian import LaplacianSolver, dense_pseudo_inverse
 from tplink.solvers.pieces import pieces_of
 from tplink.solvers.sketch import Sketch
 from tplink.topology import Topology, per_graph
+from tplink_kernels.arrays import ALMOST_ZERO
 
 COSINE_STEPS = 1e10  # the absolute floor of a cosine
 WORKSPACE = 2**26  # for what is solved outside a batch

@@ -10,10 +10,11 @@ from tplink.indices.base import UNIPARTITE, Index
 from tplink.indices.registry import register
 from tplink.ops import TRIANGLE_BYTES
 from tplink.pairs import Pairs
-from tplink.scans import DegreeScan, NearbyScan, Scan
+from tplink.scans import DegreeScan, RescaledScan, Scan
 from tplink.topology import Topology, per_graph
 
 WITHOUT_COMMON_NEIGHBOUR = 0.1
+SLACK = 2.0**-48  # a scan multiplies in another order
 
 
 def clustering(graph: Topology, triangles: Tensor) -> Tensor:
@@ -49,5 +50,9 @@ class PotentialEnergy(Index):
             nothing = kx.new_zeros(1)
             return potential_energy(kx, ky, nothing, nothing) / 3
 
+        def at_two_steps(kx: Tensor, ky: Tensor) -> Tensor:
+            one = kx.new_ones(1)
+            return 2 * (1 - SLACK / 2) / potential_energy(kx, ky, one, one)
+
         far = DegreeScan(graph, at_three_steps, exact=False, part=graph.components)
-        return [NearbyScan(graph, self.ranking_score), far]
+        return [RescaledScan(graph, clustering_of(graph), at_two_steps, slack=SLACK), far]

@@ -12,7 +12,7 @@ from tplink.indices.energy import clustering_of
 from tplink.indices.registry import register
 from tplink.ops import TRIANGLE_BYTES
 from tplink.pairs import Pairs
-from tplink.scans import DegreeScan, NearbyScan, Scan
+from tplink.scans import DegreeScan, RescaledScan, Scan
 from tplink.topology import Topology, per_graph
 
 CHUNK_CELLS = 2**18
@@ -67,7 +67,7 @@ def _factors(table: Tensor, degrees: Tensor) -> tuple[Tensor, Tensor]:
 class Information:
     def __init__(self, graph: Topology, clustering: Tensor) -> None:
         self.degrees, self.group = graph.degree_groups
-        self.table = _link_information(self.degrees, len(graph.csr.neighbours) // 2)
+        self.table = _link_information(self.degrees, graph.num_links)
         # I_z: the mean over pairs of z's neighbours is a quadratic form, less each neighbour with itself.
         scales, vectors = _factors(self.table, self.degrees)
         total = -graph.sum_over_neighbours(self.table.diagonal()[self.group])
@@ -111,7 +111,14 @@ class MutualInformation(Index):
         def without_common(kx: Tensor, ky: Tensor) -> Tensor:
             return keep_zeros(-information_of(graph).of_degrees(kx, ky))
 
+        def own_less_a_step(kx: Tensor, ky: Tensor) -> Tensor:
+            return (
+                information_of(graph).of_degrees(kx.flatten(), ky.flatten()).view(kx.shape)
+                - 1 / STEPS_PER_BIT
+            )
+
+        told = information_of(graph).of_neighbour.clamp(min=1 / STEPS_PER_BIT)
         return [
-            NearbyScan(graph, self.ranking_score),
+            RescaledScan(graph, told, lambda kx, _: torch.ones_like(kx), shift=own_less_a_step, slack=None),
             DegreeScan(graph, without_common, exact=False, strictly=False),
         ]

@@ -10,7 +10,7 @@ from tplink.indices.base import UNIPARTITE, Index, finite
 from tplink.indices.registry import register
 from tplink.ops import TRIANGLE_BYTES
 from tplink.pairs import Pairs
-from tplink.scans import CommunityScan, DegreeScan, RatioScan, Scan, WeightScan
+from tplink.scans import CommunityScan, DegreeScan, RescaledScan, Scan, WeightScan
 from tplink.topology import Topology, per_graph
 
 
@@ -50,7 +50,7 @@ class Ratio(Index):
         return pairs.common / (self.denominator(pairs.kx, pairs.ky) - self.discount * pairs.common)
 
     def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
-        return [RatioScan(graph, self.denominator, self.discount)]
+        return [RescaledScan(graph, torch.ones_like(graph.degree), self.denominator, self.discount)]
 
 
 @register

@@ -26,7 +26,7 @@ MORE = {
 
 
 def candidates(graph: Topology) -> list[str]:
-    is_small = len(graph.csr.neighbours) // 2 <= SMALL_LINKS
+    is_small = graph.num_links <= SMALL_LINKS
     pic = (
         []
         if graph.bipartite

@@ -47,7 +47,7 @@ def draw(trial: Trial, count: int, random: np.random.Generator) -> tuple[Tensor,
 def chance(graph: Topology, signals: dict[str, Tensor]) -> Tensor:
     """That one draw gives the pair."""
     uniform, by_degree, two, three = SHARES[graph.bipartite]
-    links, sides = max(len(graph.csr.neighbours) // 2, 1), len(graph.side(False)) * len(graph.side(True))
+    links, sides = max(graph.num_links, 1), len(graph.side(False)) * len(graph.side(True))
     ways = 1 if graph.bipartite else 2
     return (
         uniform * ways / sides

@@ -19,7 +19,7 @@ def inner_trials(graph: Topology, links: int, most_trials: int, seed: int, title
 
     A graph with no isolated node shows that no node has lost its last link, so its splits keep it connected.
     """
-    count, random = len(graph.csr.neighbours) // 2, np.random.default_rng([seed, 2])
+    count, random = graph.num_links, np.random.default_rng([seed, 2])
     cycles = count - graph.num_nodes + len(graph.components.unique())
     is_connected = bool(graph.degree[-1] > 0) and cycles >= FEWEST_CYCLES
     size = math.ceil(min(SHARE * count, SHARE_OF_CYCLES * cycles if is_connected else count, links))

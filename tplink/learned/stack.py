@@ -57,7 +57,7 @@ class Blend(Index):
         self.model, self.trees = model, Booster(model_str=model)
 
     def table_bytes(self, graph: Topology) -> int:
-        return BYTES_PER_NODE * graph.num_nodes + 110 * len(graph.csr.neighbours) // 2
+        return BYTES_PER_NODE * graph.num_nodes + 110 * graph.num_links
 
     def log_odds(
         self, pairs: Pairs, x: Tensor, y: Tensor, by_signal: bool = False
@@ -126,9 +126,7 @@ class Stack(Index):
         if not tables:
             return Auto(seed=self.seed).fitted(graph, memory)
         settings = {**BOOSTING, "seed": self.seed % 2**31, "num_threads": torch.get_num_threads()}
-        settings["num_leaves"] = min(
-            max(len(graph.csr.neighbours) // 2 // LINKS_PER_LEAF, FEWEST_LEAVES), MOST_LEAVES
-        )
+        settings["num_leaves"] = min(max(graph.num_links // LINKS_PER_LEAF, FEWEST_LEAVES), MOST_LEAVES)
         trees = lightgbm.train(
             settings, lightgbm.Dataset(np.concatenate(tables), np.concatenate(labels)), TREES
         )
@@ -143,7 +141,7 @@ class Stack(Index):
     def fitted(self, graph: Topology, memory: Memory) -> Index:
         if self.model:
             return remember(graph, Stack, self, lambda: Blend(self.model))
-        if len(graph.csr.neighbours) // 2 < FEWEST_LINKS:
+        if graph.num_links < FEWEST_LINKS:
             log.info("%s: too few links to learn from, so it is auto", self)
             return Auto(seed=self.seed).fitted(graph, memory)
         return remember(graph, Stack, self, lambda: self._train(graph, memory))

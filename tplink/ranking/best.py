@@ -4,14 +4,14 @@ import torch
 
 from tplink.batches import claim_for, score_ids
 from tplink.errors import counted
-from tplink.indices.base import ALMOST_ZERO, Index, Job
+from tplink.indices.base import Index, Job
 from tplink.memory import Memory
-from tplink.ranking.boards import Board, first_of_each
+from tplink.ranking.boards import Board, Ties, first_of_each
 from tplink.ranking.fill import filled
 from tplink.ranking.search import Search
 from tplink.scans import Scan
 from tplink.topology import pack
-from tplink_kernels.arrays import Entries
+from tplink_kernels.arrays import ALMOST_ZERO, Entries
 
 SHORTLIST_FACTOR, SHORTLIST, ONE_SHORTLIST = 2, 10, 8000
 RESULT_BYTES = 130  # a listed pair, from the board to the table
@@ -57,6 +57,15 @@ def search(index: Index, board: Board, memory: Memory, fill: bool = False) -> in
     for scan in scans:
         Search(scan, board, workspace, index).run()
     return workspace
+
+
+def count_ties(index: Index, board: Ties, memory: Memory) -> int | None:
+    """None unless the index has a scan that gives each pair's score, once."""
+    scan, *others = prepared_scans(index, board, memory)
+    if others or not scan.exact:
+        return None
+    Search(scan, board, claim_for(board.graph, [], memory, 0, "counting ties")).run()
+    return board.count
 
 
 def listed(index: Index, board: Board, fill: bool, workspace: int) -> Entries:

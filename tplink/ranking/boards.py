@@ -120,6 +120,19 @@ class BestOverall(Board):
             self.floor_name = torch.where(rank <= last_source, self.graph.num_nodes, last_source + 1)
 
 
+class Ties(BestOverall):
+    """Lists nothing, and counts the pairs of one score. Each must be offered only once."""
+
+    def __init__(self, graph: Topology, known: Csr[Tensor], score: float) -> None:
+        super().__init__(graph, known, graph.is_target, graph.num_nodes)
+        self.floor.fill_(score)
+        self.floor_name.fill_(graph.num_nodes)
+        self.score, self.count = score, 0
+
+    def add(self, scored: Entries) -> None:
+        self.count += int((scored.value == self.score).sum())
+
+
 class BestPerNode(Board):
     """A list for each source, in the order of the sources."""
 

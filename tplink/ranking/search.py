@@ -22,8 +22,10 @@ from tplink_kernels.ragged import slices
 
 ENTRY_BYTES = 240  # an entry of a batch, through scoring and selection
 GROWTH = 32  # of a row's proposals from round to round
+SPARE_PROPOSALS = 4
 PROGRESS_TICKS = 24
 LEAST_STEPS = 2e8  # a batch with less work is not worth a tick
+FEW_STEPS = 1e7  # then each batch costs more than its floor saves
 FIRST_CUTS = [8, 32, 128, 512, 2048]  # small first batches give one shared list its floor early
 
 
@@ -37,16 +39,17 @@ class Search:
     def __init__(self, scan: Scan, board: Board, workspace: int, index: Index | None = None) -> None:
         self.scan, self.board, self.workspace = scan, board, workspace
         self.rescorer = None if scan.exact else index
+        # A loose bound of a list's last pair beats its own score, so only a later one can close the row.
+        self.first_keep = board.top + SPARE_PROPOSALS * (not scan.exact and scan.slack is None)
         self.one_list = board.sources is None
         self.ceilings = _with_margin(scan.ceilings()) if self.one_list else None
         self.last_proposals = [Entries.none(board.graph.device)]
 
     def run(self) -> Entries:
-        scan, board, rows, keep = self.scan, self.board, self.board.rows, self.board.top
+        scan, board, rows, keep = self.scan, self.board, self.board.rows, self.first_keep
         if not (self.one_list or scan.transposed or len(board.best.x)):
             # Rows come in the order of the result, so nothing needs merging yet.
-            lists = (self._in_order(found) for found in self._round(rows, keep, mirrored=False))
-            board.set_best(Entries.join([board.best, *lists]))
+            board.set_best(Entries.join([board.best, *self._round(rows, keep, mirrored=False)]))
             rows, keep = self._unsettled(mirrored=False), keep * GROWTH
         if mirrored := scan.one_sided or scan.transposed:  # a pair may show only in its target's row
             rows = board.target.index_fill(0, board.rows, True) if scan.one_sided else board.target
@@ -63,31 +66,33 @@ class Search:
             rows, keep = self._unsettled(mirrored), keep * GROWTH
         return board.best
 
-    def _in_order(self, found: Entries) -> Entries:
-        return found if self.scan.exact else ops.select(found, self.board.wanted(self.board.top))
-
     def _batches(self, rows: Tensor, keep: int) -> list[Tensor]:
         rows = rows[self.scan.steps[rows] > 0]
-        steps, held = self.scan.steps[rows].double(), self.scan.held(rows, self.board.wanted(keep)).double()
-        most_steps = max(float(steps.sum()) / PROGRESS_TICKS, LEAST_STEPS)
+        held = self.scan.held(rows, self.board.wanted(keep)).double()
+        steps = self.scan.work(rows, held)
+        total = float(steps.sum())
+        most_steps = max(total / PROGRESS_TICKS, LEAST_STEPS)
         shares = torch.maximum(steps / most_steps, held * ENTRY_BYTES / self.workspace)
         cuts = {0, *(batch.stop for batch in slices(shares, 1))}
-        cuts.update(cut for cut in FIRST_CUTS if self.one_list and cut < len(rows))
+        first_cuts = FIRST_CUTS if total > FEW_STEPS else FIRST_CUTS[1::2]
+        cuts.update(cut for cut in first_cuts if self.one_list and cut < len(rows))
         return [rows[first:last] for first, last in pairwise(sorted(cuts))]
 
     def _round(self, rows: Tensor, keep: int, mirrored: bool) -> Iterator[Entries]:
         """Up to `keep` scored pairs of each row that beat the floors of the moment, batch by batch."""
         board = self.board
-        for batch in with_progress(self._batches(rows, keep), "ranking" if keep == board.top else "checking"):
+        for batch in with_progress(
+            self._batches(rows, keep), "ranking" if keep == self.first_keep else "checking"
+        ):
             if self.ceilings is not None and not len(
                 batch := batch[self.ceilings[batch] >= board.floor[batch]]
             ):
                 continue
             wanted = board.wanted(keep, mirrored)._replace(raw=not self.scan.exact)
             found = self.scan.rows(batch, wanted, self.workspace)
-            yield found if self.rescorer is None else self._scored(found, keep, self.rescorer)
+            yield found if self.rescorer is None else self._scored(found, keep, mirrored, self.rescorer)
 
-    def _scored(self, proposed: Entries, keep: int, index: Index) -> Entries:
+    def _scored(self, proposed: Entries, keep: int, mirrored: bool, index: Index) -> Entries:
         """A tight bound mostly rounds to one value at both ends of its slack, and that is then the score."""
         values = ops.round_scores(proposed.value)
         self.last_proposals.append(last_of_full_rows(proposed._replace(value=values), keep))
@@ -96,7 +101,9 @@ class Search:
             unsure = unsure[ops.round_scores(proposed.value * (1 - self.scan.slack)) != values]
         x, y, _ = proposed.take(unsure)
         scores = ops.round_scores(index.ranking_score(Pairs(self.board.graph, x, y, self.workspace)))
-        return proposed._replace(value=values.index_copy(0, unsure, scores))
+        in_order = mirrored or (keep == self.board.top and scores.equal(values[unsure]))
+        scored = proposed._replace(value=values.index_copy_(0, unsure, scores))
+        return scored if in_order else ops.select(scored, self.board.wanted(self.board.top))
 
     def _unsettled(self, mirrored: bool) -> Tensor:
         """The rows of the last round that may hold more."""

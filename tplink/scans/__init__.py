@@ -4,7 +4,7 @@ from tplink.scans.all_pairs import DegreeScan, FactorScan, FullScan
 from tplink.scans.base import FormulaScan, Scan
 from tplink.scans.components import ApartScan, InverseScan
 from tplink.scans.three_step import BothWaysScan, OppositeScan, RelayScan
-from tplink.scans.two_step import CommunityScan, NearbyScan, RatioScan, WeightScan
+from tplink.scans.two_step import CommunityScan, NearbyScan, RescaledScan, WeightScan
 
 __all__ = [
     "ApartScan",
@@ -17,8 +17,8 @@ __all__ = [
     "InverseScan",
     "NearbyScan",
     "OppositeScan",
-    "RatioScan",
     "RelayScan",
+    "RescaledScan",
     "Scan",
     "WeightScan",
 ]

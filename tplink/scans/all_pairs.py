@@ -1,6 +1,7 @@
 """Scans for scores that need no short path."""
 
 from collections.abc import Callable
+from functools import lru_cache, partial
 
 import torch
 from torch import Tensor
@@ -12,6 +13,14 @@ from tplink.topology import Topology
 from tplink_kernels.arrays import Entries, Wanted
 from tplink_kernels.ragged import degrees, unroll
 
+ENTRY_STEPS = 30
+
+
+def _columns_by_part(part: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
+    columns = target.nonzero().squeeze(1)
+    keys, order = (part[columns] * len(part) + columns).sort()
+    return columns[order], keys
+
 
 class FullScan(Scan):
     """For any formula at all: every pair is scored, or with `part` [n] every pair within one part."""
@@ -19,13 +28,13 @@ class FullScan(Scan):
     def __init__(self, graph: Topology, formula: Formula, part: Tensor | None = None) -> None:
         self.graph, self.formula = graph, formula
         self.part = torch.zeros_like(graph.name_rank) if part is None else part
-        self.by_part = self.part.argsort(stable=True)
         self.steps = self.part.bincount()[self.part] - 1
+        self._columns = lru_cache(1)(partial(_columns_by_part, self.part))
 
     def _spans(self, rows: Tensor, wanted: Wanted[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
         """The targets by part and id, and the range of them that each row needs."""
-        n, columns = self.graph.num_nodes, self.by_part[wanted.target[self.by_part]]
-        keys, base = self.part[columns] * n + columns, self.part[rows] * n
+        n, (columns, keys) = self.graph.num_nodes, self._columns(wanted.target)
+        base = self.part[rows] * n
         stops = torch.where(wanted.target[rows] & wanted.once, rows, n)
         return columns, torch.searchsorted(keys, base), torch.searchsorted(keys, base + stops)
 
@@ -37,9 +46,12 @@ class FullScan(Scan):
         columns, first, last = self._spans(rows, wanted)
         row, place = unroll(last - first)
         x, y = rows.index_select(0, row), columns.index_select(0, place + first.index_select(0, row))
+        return ops.select(self._scored(x, y, wanted, workspace), wanted)
+
+    def _scored(self, x: Tensor, y: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries:
         is_open = ((x != y) & ~ops.linked(wanted.known, x, y)).nonzero().squeeze(1)
         x, y = x.index_select(0, is_open), y.index_select(0, is_open)
-        return ops.select(Entries(x, y, self.formula(Pairs(self.graph, x, y, workspace))), wanted)
+        return Entries(x, y, self.formula(Pairs(self.graph, x, y, workspace)))
 
 
 def _bisect(first: Tensor, last: Tensor, holds: Callable[[Tensor], Tensor]) -> Tensor:
@@ -67,6 +79,13 @@ class DegreeScan(FullScan):
     ) -> None:
         super().__init__(graph, lambda pairs: of_degrees(pairs.kx, pairs.ky), part)
         self.of_degrees, self.exact, self.strictly = of_degrees, exact, strictly
+
+    def work(self, rows: Tensor, held: Tensor) -> Tensor:
+        return ENTRY_STEPS * held
+
+    def _scored(self, x: Tensor, y: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries:
+        """Dropping the known pairs first would cost more than scoring them."""
+        return Entries(x, y, self.of_degrees(*(self.graph.degree.index_select(0, end) for end in (x, y))))
 
     def ceilings(self) -> Tensor:
         return self.of_degrees(self.graph.degree, self.graph.degree[:1])

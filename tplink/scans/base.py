@@ -9,7 +9,7 @@ from torch import Tensor
 from tplink import ops
 from tplink.pairs import Pairs
 from tplink.topology import Topology
-from tplink_kernels.arrays import Entries, Wanted
+from tplink_kernels.arrays import PRUNING_MARGIN, Entries, Wanted
 
 Formula = Callable[[Pairs], Tensor]
 OfDegrees = Callable[[Tensor, Tensor], Tensor]
@@ -32,6 +32,9 @@ class Scan(ABC):
         """The most entries of each row that are in memory at once."""
         return self.steps[rows].clamp(max=wanted.keep)
 
+    def work(self, rows: Tensor, held: Tensor) -> Tensor:
+        return self.steps[rows].double()
+
     def ceilings(self) -> Tensor:
         """A cheap bound on the values of each row, [n]."""
         return torch.full_like(self.graph.degree, torch.inf)
@@ -48,13 +51,15 @@ class FormulaScan(Scan):
             formula,
             exact,
         )
-        self.no_floor = torch.full_like(self.graph.degree, -torch.inf)
+
+    def inner_floors(self, floors: Tensor) -> Tensor:
+        """Below these inner values, [n], the formula cannot reach the floors."""
+        return torch.full_like(floors, -torch.inf)
 
     def held(self, rows: Tensor, wanted: Wanted[Tensor]) -> Tensor:
         return self.steps[rows].clamp(max=wanted.target.sum())
 
     def rows(self, rows: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries:
-        x, y, values = self.inner.rows(
-            rows, wanted._replace(floor=self.no_floor, keep=0, raw=True), workspace
-        )
+        floors = self.inner_floors(wanted.floor) * (1 - PRUNING_MARGIN)
+        x, y, values = self.inner.rows(rows, wanted._replace(floor=floors, keep=0, raw=True), workspace)
         return ops.select(Entries(x, y, self.formula(Pairs(self.graph, x, y, workspace), values)), wanted)

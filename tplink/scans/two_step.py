@@ -7,7 +7,7 @@ from tplink import ops
 from tplink.pairs import Pairs
 from tplink.scans.base import Formula, FormulaScan, OfDegrees, Scan
 from tplink.topology import Topology
-from tplink_kernels.arrays import Divisor, Entries, Wanted
+from tplink_kernels.arrays import Entries, Rescaling, Wanted
 
 
 class WeightScan(Scan):
@@ -23,16 +23,26 @@ class WeightScan(Scan):
         return ops.two_step_rows(self.graph, rows, self.weights, None, wanted, workspace)
 
 
-class RatioScan(Scan):
-    """For n / (denominator(kx, ky) - discount * n), n being the number of common neighbours."""
+class RescaledScan(Scan):
+    """For s / (divisor(kx, ky) - discount * s) - shift(kx, ky), s being such a sum."""
 
-    def __init__(self, graph: Topology, denominator: OfDegrees, discount: float) -> None:
-        self.graph, self.steps, self.ones = graph, graph.wedges, torch.ones_like(graph.degree)
+    def __init__(
+        self,
+        graph: Topology,
+        weights: Tensor,
+        divisor: OfDegrees,
+        discount: float = 0.0,
+        shift: OfDegrees | None = None,
+        slack: float | None = 0,
+    ) -> None:
+        self.graph, self.steps, self.weights = graph, graph.wedges, weights
+        self.exact, self.slack = slack == 0, slack
         distinct, group = graph.degree_groups
-        self.divisor = Divisor(group, denominator(distinct[:, None], distinct[None, :]), discount)
+        kx, ky = torch.meshgrid(distinct, distinct, indexing="ij")
+        self.rescaling = Rescaling(group, divisor(kx, ky), discount, shift(kx, ky) if shift else kx[:0])
 
     def rows(self, rows: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries:
-        return ops.two_step_rows(self.graph, rows, self.ones, self.divisor, wanted, workspace)
+        return ops.two_step_rows(self.graph, rows, self.weights, self.rescaling, wanted, workspace)
 
 
 class NearbyScan(FormulaScan):
@@ -54,6 +64,9 @@ class CommunityScan(NearbyScan):
     def _bound(self, pairs: Pairs) -> Tensor:
         n = pairs.common
         return n * (n * (n - 1) / 2).minimum(self.triangles.index_select(0, pairs.y))
+
+    def inner_floors(self, floors: Tensor) -> Tensor:
+        return (2 * floors).clamp(min=2) ** (1 / 3)
 
     def ceilings(self) -> Tensor:
         return self.graph.degree * self.triangles

@@ -1,5 +1,6 @@
 """Which way to solve each piece, by counted cost. A dense inverse, once made, serves all later calls."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
@@ -54,7 +55,7 @@ def solver_bytes(graph: Topology) -> int:
     return 40 * len(graph.csr.neighbours) + (CELL_BYTES * LEAST_WIDTH + 8 * TINY) * graph.num_nodes
 
 
-def _cheaper(solver: Iterative, solves: float, fits: bool, forced: bool) -> tuple[bool, float]:
+def _cheaper(solver: Iterative, solves: float, fits: bool, forced: bool, spent: float) -> tuple[bool, float]:
     """Whether to factorise, and the seconds that the chosen way takes."""
     piece = solver.piece
     speed = Speed(*(rate * torch.get_num_threads() for rate in CORE)) if piece.device.type == "cpu" else GPU
@@ -62,7 +63,7 @@ def _cheaper(solver: Iterative, solves: float, fits: bool, forced: bool) -> tupl
     links = len(piece.lists.neighbours) + LINKS_PER_NODE * len(piece.nodes)
     step = max(solves, LEAST_WIDTH) * links / speed.links + STEP_SECONDS
     # Counting the steps takes a trial, which is needless where a few of them cost more.
-    break_even = dense / (REUSE * step)
+    break_even = max(dense - spent, 0) / (REUSE * step)
     if fits and (forced or piece.size <= SMALL or break_even <= FEWEST_STEPS or break_even <= solver.steps()):
         return True, dense
     return False, solver.steps() * step
@@ -80,6 +81,9 @@ class Inverses:
     ) -> None:
         self.pieces, self._sparse, self._dense, self.tiny = pieces, sparse, dense, tiny
         self.made: dict[int, Inverse] = {}
+        self.spent: dict[int, float] = defaultdict(
+            float
+        )  # on iterations: enough of that pays for a dense inverse
 
     def __getitem__(self, number: int) -> Inverse:
         if number not in self.made:
@@ -125,6 +129,7 @@ class Inverses:
                     demand.solves(solver, first, second),
                     piece.size <= dense if dense else fits,
                     dense > 0,
+                    self.spent[number],
                 )
                 (factorise if is_dense else iterated).append(number)
                 seconds, kept = seconds + cost, kept + is_dense * 8 * cells
@@ -147,6 +152,8 @@ class Inverses:
             log.warning("%s will take about %s; %s", index, duration_text(seconds), faster)
         if any(ways):
             log.info("%s: %s", index, "; ".join(filter(None, ways)))
+        for number in iterated:
+            self.spent[number] += seconds / len(iterated)
         for number in with_progress(factorise, "factorising"):
             self.made[number] = self._dense(self.pieces[number])
 

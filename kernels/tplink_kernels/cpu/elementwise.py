@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from tplink_kernels.arrays import DIGITS, HALF, POWERS_OF_TEN, Array
-from tplink_kernels.cpu.runtime import host, in_equal_parts, kernel
+from tplink_kernels.cpu.runtime import host, in_equal_parts, inlined, kernel
 
 # By binary exponent: a logarithm would take three times as long as all the rest.
 _MAGNITUDES = np.floor((np.arange(1023 + 53) - 1023) * math.log10(2)).astype(np.int64)
@@ -15,7 +15,7 @@ _DECIMALS, _NEXT_POWER = DIGITS - 1 - _MAGNITUDES, 10.0 ** (_MAGNITUDES + 1)
 ROUNDING_STEPS = 4
 
 
-@kernel
+@inlined
 def round_score(value: float) -> float:
     size = abs(value)
     if not size > np.floor(size):  # whole, or not finite

@@ -1,7 +1,9 @@
 """The common neighbours of given pairs.
 
-Pairs are grouped by their end of higher degree. Its neighbours are marked once, and each pair scans only
-its shorter list, without a branch. Sums run in ascending id, as those of `two_step_rows` do.
+Where lists are short or pairs few, each pair's lists are merged. Otherwise pairs are grouped by their end of
+higher degree, whose neighbours are marked once, and each scans only its shorter list.
+ Neither way has a branch to
+mispredict. Sums run in falling id, as those of `two_step_rows` do.
 """
 
 import numpy as np
@@ -11,61 +13,118 @@ from torch import Tensor
 from tplink_kernels.arrays import Array, Csr, Overlap
 from tplink_kernels.cpu.grouping import Groups, group
 from tplink_kernels.cpu.lists import degree, has_link, links, places
-from tplink_kernels.cpu.runtime import host, in_parallel, kernel, running_total, signed, unsigned
+from tplink_kernels.cpu.prefetch import fetch_lists
+from tplink_kernels.cpu.runtime import (
+    host,
+    in_equal_parts,
+    in_parallel,
+    inlined,
+    kept,
+    kernel,
+    running_total,
+    signed,
+    unsigned,
+)
 
-PAIR_STEPS = 40  # the cache misses of one pair, in steps of a scan
-FEW_PAIRS = 200
+PAIR_STEPS = 40  # grouping a pair and fetching its list, in steps of a scan
+MERGED_STEPS = 10  # a merge of so many takes as long
+SEARCH_STEPS = 10  # a binary search, in steps of a merge
+FEW_PAIRS = 256  # are never worth grouping, and enough to judge the others by
 COMMON = 2  # the mark of a common neighbour; 1 marks a neighbour of the head
 
 
-@kernel
+@inlined
 def _links_among(graph: Csr[Array], common: Array, size: int, marks: Array) -> int:
     for i in range(size):
-        marks[common[i]] = COMMON
+        marks[common[i]] += COMMON
     found = 0
     for i in range(1, size):
         # Each link is seen from its end of lower degree, whose list of higher ones is short.
         for place in links(graph, common[i]):
             if graph.neighbours[place] > common[i - 1]:
                 break
-            found += marks[graph.neighbours[place]] == COMMON
+            found += marks[graph.neighbours[place]] >= COMMON
     for i in range(size):
-        marks[common[i]] = 1
+        marks[common[i]] -= COMMON
     return found
 
 
 @kernel
-def _intersect(
+def _total(graph: Csr[Array], weights: Array | None, common: Array, size: int, marks: Array) -> float:
+    """The sum of the weights, of which there may be none, or with None the links among the nodes."""
+    if weights is None:
+        return _links_among(graph, common, size, marks)
+    total = 0.0
+    for i in range(size - 1 if len(weights) else -1, -1, -1):
+        total += weights[common[unsigned(i)]]
+    return total
+
+
+@inlined
+def _merge(graph: Csr[Array], hub: int, other: int, common: Array) -> int:
+    size = 0
+    if degree(graph, hub) > SEARCH_STEPS * degree(graph, other):
+        for place in links(graph, other):
+            z = common[unsigned(size)] = graph.neighbours[place]
+            size += has_link(graph, hub, signed(z))
+        return size
+    i, j, i_end, j_end = (
+        graph.starts[hub],
+        graph.starts[other],
+        graph.starts[hub + 1],
+        graph.starts[other + 1],
+    )
+    while (i < i_end) & (j < j_end):
+        a, b = graph.neighbours[unsigned(i)], graph.neighbours[unsigned(j)]
+        common[unsigned(size)] = a
+        size, i, j = size + (a == b), i + (a <= b), j + (b <= a)
+    return size
+
+
+@kernel
+def _merged(
+    graph: Csr[Array], x: Array, y: Array, weights: Array | None, out: Array, marks: Array, common: Array
+) -> None:
+    for pair in range(len(x)):
+        fetch_lists(graph, x, pair)
+        fetch_lists(graph, y, pair)
+        out[pair, 0] = size = _merge(graph, min(x[pair], y[pair]), max(x[pair], y[pair]), common)
+        out[pair, 1] = _total(graph, weights, common, size, marks) if size else 0.0
+
+
+def _merging_is_cheaper(graph: Csr[Array], x: Array, y: Array) -> bool:
+    if len(x) <= FEW_PAIRS:
+        return True
+    ends = np.stack([x[:: len(x) // FEW_PAIRS], y[:: len(x) // FEW_PAIRS]])
+    short, long = np.sort(graph.starts[ends + 1] - graph.starts[ends], axis=0)
+    marking = long / (1 + 2 * len(x) / len(graph.starts))
+    return (np.minimum(long + short, SEARCH_STEPS * short) - marking).mean() < MERGED_STEPS
+
+
+@kernel
+def _marked(
     graph: Csr[Array],
     groups: Groups,
     first: int,
     last: int,
-    weights: Array,
-    count_links: bool,
+    weights: Array | None,
     out: Array,
     marks: Array,
     common: Array,
 ) -> None:
+    others = groups.members[:, 0]
     for g in range(first, last):
         for place in links(graph, groups.heads[g]):
             marks[graph.neighbours[place]] = 1
-        for member in places(groups.starts[g], groups.starts[g + 1]):
-            size = 0
-            for place in links(graph, groups.members[member, 0]):
-                z = graph.neighbours[place]
-                common[unsigned(size)] = z
+        for member in range(groups.starts[g], groups.starts[g + 1]):
+            fetch_lists(graph, others, member)
+            size = signed(0)
+            for place in links(graph, others[member]):
+                z = common[unsigned(size)] = graph.neighbours[place]
                 size += marks[z]
             if size:
-                total = 0.0
-                if count_links:
-                    total = _links_among(graph, common, size, marks)
-                elif len(weights):
-                    for i in range(size):
-                        total += weights[common[i]]
                 pair = groups.members[member, 1]
-                out[pair, 0] = size
-                out[pair, 1] = degree(graph, common[0])
-                out[pair, 2] = total
+                out[pair, 0], out[pair, 1] = size, _total(graph, weights, common, size, marks)
         for place in links(graph, groups.heads[g]):
             marks[graph.neighbours[place]] = 0
 
@@ -79,44 +138,36 @@ def _count_steps(graph: Csr[Array], groups: Groups, steps: Array) -> None:
         steps[g] = total
 
 
-def _launch(graph: Csr[Array], x: Array, y: Array, weights: Array, count_links: bool) -> Tensor:
-    num_nodes = len(graph.starts) - 1
-    groups = group(np.minimum(x, y), np.maximum(x, y), num_nodes)
-    steps = np.empty_like(groups.heads)
-    _count_steps(graph, groups, steps)
-    out = np.zeros((len(x), 3))
-
-    in_parallel(
-        lambda first, last, scratch: _intersect(
-            graph, groups, first, last, weights, count_links, out, *scratch
-        ),
-        running_total(steps),
-        lambda: (np.zeros(num_nodes, np.uint8), np.empty(num_nodes, np.uint32)),
-    )
-    return torch.from_numpy(out)
+@kept
+def _scratch(num_nodes: int, max_degree: int) -> tuple[Array, Array]:
+    return np.zeros(num_nodes, np.uint8), np.empty(max_degree + 1, np.uint32)
 
 
-@kernel
-def _intersect_few(graph: Csr[Array], x: Array, y: Array, weights: Array, out: Array) -> None:
-    """By searching the longer list, so with no scratch array to set up."""
-    for pair in range(len(x)):
-        for place in links(graph, max(x[pair], y[pair])):
-            z = signed(graph.neighbours[place])
-            if has_link(graph, min(x[pair], y[pair]), z):
-                out[0, pair] += 1
-                out[1, pair] = max(out[1, pair], degree(graph, z))
-                out[2, pair] += weights[z] if len(weights) else 0
+def _overlaps(graph: Csr[Array], x: Array, y: Array, weights: Array | None) -> Overlap:
+    shape, out = (len(graph.starts) - 1, graph.starts[1]), np.zeros((len(x), 2))
+    if _merging_is_cheaper(graph, x, y):
+        in_equal_parts(
+            lambda part: _merged(graph, x[part], y[part], weights, out[part], *_scratch(*shape)),
+            len(x),
+            PAIR_STEPS,
+        )
+    else:
+        groups = group(np.minimum(x, y), np.maximum(x, y), shape[0])
+        _count_steps(graph, groups, steps := np.empty_like(groups.heads))
+        in_parallel(
+            lambda first, last, scratch: _marked(graph, groups, first, last, weights, out, *scratch),
+            running_total(steps),
+            lambda: _scratch(*shape),
+        )
+    return Overlap(*map(torch.from_numpy, out.T))
 
 
 def intersect(graph: Csr[Tensor], x: Tensor, y: Tensor, weights: Tensor) -> Overlap:
-    if len(x) <= FEW_PAIRS:
-        _intersect_few(host(graph), host(x), host(y), host(weights), out := np.zeros((3, len(x))))
-        return Overlap(*map(torch.from_numpy, out))
-    return Overlap(*_launch(host(graph), host(x), host(y), host(weights), False).unbind(1))
+    return _overlaps(host(graph), host(x), host(y), host(weights))
 
 
 def links_among_common(graph: Csr[Tensor], x: Tensor, y: Tensor, workspace: int) -> Tensor:
-    return _launch(host(graph), host(x), host(y), np.empty(0), True)[:, 2]
+    return _overlaps(host(graph), host(x), host(y), None).weight
 
 
 @kernel
@@ -126,6 +177,6 @@ def _linked(graph: Csr[Array], x: Array, y: Array, out: Array) -> None:
 
 
 def linked(graph: Csr[Tensor], x: Tensor, y: Tensor) -> Tensor:
-    out = np.empty(len(x), np.bool_)
-    _linked(host(graph), host(x), host(y), out)
+    lists, xs, ys, out = host(graph), host(x), host(y), np.empty(len(x), np.bool_)
+    in_equal_parts(lambda part: _linked(lists, xs[part], ys[part], out[part]), len(out), SEARCH_STEPS)
     return torch.from_numpy(out)

@@ -25,13 +25,11 @@ def links(graph: Csr[Array], node: int) -> range:
 def locate(graph: Csr[Array], node: int, bound: int) -> int:
     """The place of the node's first neighbour that is at least `bound`, or the end of its list."""
     low, high = graph.starts[node], graph.starts[node + 1]
-    while low < high:
-        middle = (low + high) >> 1
-        if graph.neighbours[middle] < bound:
-            low = middle + 1
-        else:
-            high = middle
-    return low
+    size = high - low
+    while size > 1:  # by arithmetic, as a branch would be mispredicted every other time
+        half = size >> 1
+        low, size = low + half * (graph.neighbours[unsigned(low + half - 1)] < bound), size - half
+    return low + (size > 0 and graph.neighbours[unsigned(low)] < bound)
 
 
 @kernel

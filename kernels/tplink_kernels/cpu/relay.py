@@ -13,7 +13,7 @@ from torch import Tensor
 
 from tplink_kernels.arrays import COUNTED, STORED, WEIGHTED, Array, Csr, Relay
 from tplink_kernels.cpu.lists import degree, has_link, links
-from tplink_kernels.cpu.runtime import host, inlined, kernel, node_id, signed, unsigned
+from tplink_kernels.cpu.runtime import host, inlined, kept, kernel, node_id, signed, unsigned
 
 LAST_TAG = 2**31 - 1
 SEARCH_STEPS = 24  # one binary search, in steps of a scan
@@ -26,16 +26,13 @@ class Arrivals(NamedTuple):
     link_cells: Array  # int64 [largest degree], what had reached each neighbour of x
     tags: Array  # int64 [3]: the base of this source's tags, that of the next one's, and its group
 
-    @staticmethod
-    def new(graph: Csr[Array], relay: Relay[Array]) -> "Arrivals":
-        cells = np.zeros(len(graph.starts) - 1, np.int64)
-        return Arrivals(
-            cells,
-            np.zeros(0 if relay.kind == COUNTED else len(cells)),
-            np.zeros(2 * graph.starts[1] + 1),
-            np.zeros(graph.starts[1], np.int64),
-            np.zeros(3, np.int64),
-        )
+
+@kept
+def relay_scratch(num_nodes: int, max_degree: int) -> tuple[Arrivals, Array, Array, Array]:
+    """Beside the arrivals, room for the nodes reached and their values, and a mark of 0 for each node."""
+    cells, link_cells, tags = (np.zeros(size, np.int64) for size in (num_nodes, max_degree, 3))
+    state = Arrivals(cells, np.zeros(num_nodes), np.zeros(2 * max_degree + 1), link_cells, tags)
+    return state, np.empty(num_nodes + 1, np.uint32), np.empty(num_nodes), np.zeros(num_nodes, np.uint32)
 
 
 def host_relay(relay: Relay[Tensor]) -> Relay[Array]:

@@ -2,6 +2,7 @@
 
 import ctypes
 import logging
+import threading
 import zlib
 from collections import deque
 from collections.abc import Callable
@@ -43,7 +44,7 @@ class _CompileNote(event.Listener):
     said = False
 
     def on_start(self, compiling: Any) -> None:
-        if not self.said and compiling.data["dispatcher"].py_func.__module__.startswith(__package__):
+        if not self.said and str(compiling.data["dispatcher"].py_func.__module__).startswith(__package__):
             self.said = True
             logging.getLogger("tplink.progress").info("compiling kernels; later runs will reuse them")
 
@@ -84,6 +85,19 @@ def host(value: Any) -> Any:
         array = value.contiguous().numpy()
         return array.view(np.uint32) if array.dtype == np.int32 else array
     return value
+
+
+def kept(build: Kernel) -> Kernel:
+    """For scratch arrays that kernels leave as they found them. A thread keeps its last, so that a small
+    call does no work for each node."""
+    last = threading.local()
+
+    def scratch(*sizes: int) -> Any:
+        if getattr(last, "sizes", None) != sizes:
+            last.arrays, last.sizes = build(*sizes), sizes
+        return last.arrays
+
+    return cast(Kernel, scratch)
 
 
 def _next(waiting: deque[tuple[int, int]]) -> tuple[int, int] | None:

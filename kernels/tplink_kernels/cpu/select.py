@@ -18,6 +18,7 @@ from tplink_kernels.cpu.runtime import (
     host,
     in_parallel,
     inlined,
+    kept,
     kernel,
     node_id,
     running_total,
@@ -27,6 +28,8 @@ from tplink_kernels.cpu.runtime import (
 
 ROUNDING = 10.0 ** (1 - DIGITS)  # no value rises by this share when it is rounded
 RUN = 64
+ALL = -1  # in place of a number of listed columns
+LONGEST_CHAIN = 24  # shifting so many mispredicts fewer branches than a binary heap
 
 
 class Row(NamedTuple):
@@ -44,140 +47,132 @@ def column_stop(wanted: Wanted[Array], x: int) -> int:
     return x if wanted.once and wanted.target[x] else len(wanted.target)
 
 
-@kernel
-def spread(graph: Csr[Array], nodes: Array, values: Array, stop: int, steps: int, row: Row, used: int) -> int:
-    """Add each value (≥ 0) to the columns below `stop` next to its node; return the columns now in use.
+@inlined
+def spread(graph: Csr[Array], node: int, value: float, stop: int, track: bool, row: Row, used: int) -> int:
+    """Add a value ≥ 0 to the columns below `stop` next to a node; with `track`, list those that are new.
 
-    `steps` is about how many additions that makes. If they are many, listing all columns is cheaper
-    than keeping track.
+    Where a row takes more additions than it has columns, harvesting all is cheaper than keeping track.
     """
-    sums, touched, everything = row.sums, row.touched, steps > stop
-    for i in range(len(nodes)):
-        node, value = signed(nodes[i]), values[i]
-        if value == 0:
-            continue
-        first, last = graph.starts[node], graph.starts[node + 1]
-        if stop < len(sums) and graph.neighbours[last - 1] >= stop:
-            last = locate(graph, node, stop)
-        if everything:
-            for place in places(first, last):
-                sums[graph.neighbours[place]] += value
-        else:
-            for place in places(first, last):
-                y = graph.neighbours[place]
-                touched[unsigned(used)] = y
-                used += sums[y] == 0
-                sums[y] += value
-    if not everything:
+    sums, first, last = row.sums, graph.starts[node], graph.starts[node + 1]
+    if value == 0:
         return used
-    for column in places(0, stop):
-        touched[column] = column
-    return stop
+    if stop < len(sums) and graph.neighbours[last - 1] >= stop:
+        last = locate(graph, node, stop)
+    if not track:
+        for place in places(first, last):
+            sums[graph.neighbours[place]] += value
+        return used
+    for place in places(first, last):
+        y = row.touched[unsigned(used)] = graph.neighbours[place]
+        used += sums[y] == 0
+        sums[y] += value
+    return used
 
 
-@kernel
-def _ties(value: float, other: float) -> bool:
-    """Rounding is slow, and matters only between values that are very close."""
-    close = abs(value - other) <= ROUNDING * abs(value)
-    return close and (value == other or round_score(value) == round_score(other))
-
-
-@kernel
+@inlined
 def _beats(wanted: Wanted[Array], x: int, y: int, value: float) -> bool:
-    if not wanted.target[y]:
-        return False
-    return (
-        wanted.name_rank[y] < wanted.floor_name[x]
-        if _ties(value, wanted.floor[x])
-        else value > wanted.floor[x]
-    )
+    tie_won = value == wanted.floor[x] and wanted.name_rank[y] < wanted.floor_name[x]
+    return wanted.target[y] and (value > wanted.floor[x] or tie_won)
+
+
+@inlined
+def _worse(value: float, key: int, other_value: float, other_key: int) -> bool:
+    return (value < other_value) | ((value == other_value) & (key > other_key))
 
 
 @kernel
-def _worse(value: float, rank: int, other_value: float, other_rank: int) -> bool:
-    return rank > other_rank if _ties(value, other_value) else value < other_value
-
-
-@kernel
-def _sink(keys: Array, values: Array, size: int, slot: int, key: int, value: float) -> None:
-    """Put an entry at `slot` of the heap, or below; the worst entry is at the root."""
-    while 2 * slot + 1 < size:
-        child = unsigned(2 * slot + 1)
-        if 2 * slot + 2 < size:
-            right = unsigned(2 * slot + 2)
-            child = right if _worse(values[right], keys[right], values[child], keys[child]) else child
-        if not _worse(values[child], keys[child], value, key):
+def sink(keys: Array, values: Array, keep: int, size: int, slot: int, key: int, value: float) -> None:
+    """Put an entry at `slot` of the heap, or below. The worst is at the root, and a short heap is a chain."""
+    while (child := slot + 1 if keep <= LONGEST_CHAIN else 2 * slot + 1) < size:
+        if keep > LONGEST_CHAIN and child + 1 < size:
+            child += _worse(values[child + 1], keys[child + 1], values[child], keys[child])
+        below = unsigned(child)
+        if not _worse(values[below], keys[below], value, key):
             break
-        keys[unsigned(slot)], values[unsigned(slot)] = keys[child], values[child]
-        slot = signed(child)
+        keys[unsigned(slot)], values[unsigned(slot)] = keys[below], values[below]
+        slot = child
     keys[unsigned(slot)], values[unsigned(slot)] = key, value
 
 
 @kernel
-def _heapify(keys: Array, values: Array, size: int) -> None:
-    for slot in range(size // 2 - 1, -1, -1):
-        _sink(keys, values, size, slot, keys[slot], values[slot])
+def _heapify(keys: Array, values: Array, keep: int, size: int) -> None:
+    for slot in range(size - 2, -1, -1):
+        sink(keys, values, keep, size, slot, keys[slot], values[slot])
 
 
 @inlined
-def _clear_if_below(sums: Array, first: int, bar: float) -> bool:
-    """A whole run at once, in vector instructions."""
+def _sort_heap(keys: Array, values: Array, keep: int, size: int) -> None:
+    """The best first."""
+    for last in range(size - 1, (size - 1) // 2 if keep <= LONGEST_CHAIN else 0, -1):
+        first = size - 1 - last if keep <= LONGEST_CHAIN else 0
+        key, value = keys[last], values[last]
+        keys[last], values[last] = keys[first], values[first]
+        sink(keys, values, keep, last if keep > LONGEST_CHAIN else 0, first, key, value)
+
+
+@inlined
+def reaches(sums: Array, first: int, bar: float) -> bool:
+    """Whether a sum of a whole run does, in vector instructions."""
     found = 0
     for i in range(RUN):
         found += (sums[unsigned(first + i)] >= bar) & (sums[unsigned(first + i)] != 0)
-    if not found:
-        for i in range(RUN):
-            sums[unsigned(first + i)] = 0
-    return not found
+    return found > 0
 
 
 @kernel
 def harvest(wanted: Wanted[Array], x: int, floor: float, row: Row, used: int, stop: int, start: int) -> int:
     """Move the wanted entries of row x to the output at `start`, clear the row, and return the new end.
 
-    The row uses columns below `stop`, and nothing below `floor` is wanted.
-    Until the end, an entry's key is [name rank : 32 bits | y : 32 bits].
+    The row uses `used` listed columns or, with ALL, any below `stop`. Nothing below `floor` is wanted.
+    Until the end, an entry's key is [name rank : 32 bits | y : 32 bits], and its raw value stays in the row.
     """
-    sums, keys, values, root = row.sums, row.y[start:], row.value[start:], signed(0)
+    sums, keys, values, keep = row.sums, row.y[start:], row.value[start:], wanted.keep
     sums[x] = 0
     for place in links(wanted.known, x):
         sums[wanted.known.neighbours[place]] = 0
     size, bar = 0, floor - abs(floor) * ROUNDING
-    for first in range(0, used, RUN):
-        last = min(first + RUN, used)
-        if used == stop and last == first + RUN and _clear_if_below(sums, first, bar):
+    for first in range(0, stop if used == ALL else used, RUN):
+        last = min(first + RUN, stop if used == ALL else used)
+        if used == ALL and last == first + RUN and not reaches(sums, first, bar):
+            for i in range(RUN):
+                sums[unsigned(first + i)] = 0
             continue
         for i in places(first, last):
-            y = node_id(i) if used == stop else row.touched[i]
-            value, sums[y] = sums[y], 0
-            if (value < bar) | (value == 0):
+            y = node_id(i) if used == ALL else row.touched[i]
+            raw, sums[y] = sums[y], 0
+            if (raw < bar) | (raw == 0):
                 continue
-            key, full = wanted.name_rank[y] << 32 | y, size == wanted.keep > 0
+            key, value, full = wanted.name_rank[y] << 32 | y, round_score(raw), size == keep > 0
             if full and not _worse(values[0], keys[0], value, key):
                 continue
             other = signed(y)
             if not (_beats(wanted, x, other, value) or (wanted.mirrored and _beats(wanted, other, x, value))):
                 continue
+            sums[y] = raw
             if full:
-                _sink(keys, values, size, root, key, value)
+                sums[node_id(keys[0])] = 0
+                sink(keys, values, keep, size, signed(0), key, value)
             else:
                 keys[size], values[size] = key, value
                 size += 1
-                if size != wanted.keep:
+                if size != keep:
                     continue
-                _heapify(keys, values, size)
+                _heapify(keys, values, keep, size)
             bar = values[0] - abs(values[0]) * ROUNDING
-    if wanted.keep:
-        if size < wanted.keep:
-            _heapify(keys, values, size)
-        for last in range(size - 1, 0, -1):
-            key, value = keys[last], values[last]
-            keys[last], values[last] = keys[0], values[0]
-            _sink(keys, values, last, root, key, value)
-    for i in range(size):
-        row.x[start + i], keys[i] = x, node_id(keys[i])
-        values[i] = values[i] if wanted.raw else round_score(values[i])
+    if keep:
+        if size < keep:
+            _heapify(keys, values, keep, size)
+        _sort_heap(keys, values, keep, size)
+    for i in places(0, size):
+        y = node_id(keys[i])
+        row.x[start + signed(i)], keys[i], values[i] = x, y, sums[y] if wanted.raw else values[i]
+        sums[y] = 0
     return start + size
+
+
+@kept
+def _row_scratch(num_nodes: int) -> tuple[Array, Array]:
+    return np.zeros(num_nodes), np.empty(num_nodes + 1, np.uint32)
 
 
 def collect(
@@ -196,7 +191,7 @@ def collect(
     parts = in_parallel(
         task,
         running_total(steps),
-        lambda: (np.zeros(num_nodes), np.empty(num_nodes + 1, np.uint32), *new_scratch()),
+        lambda: (*_row_scratch(num_nodes), *new_scratch()),
     )
     return Entries(*(torch.from_numpy(np.concatenate(column)) for column in zip(*parts)))
 

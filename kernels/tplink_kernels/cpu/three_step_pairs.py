@@ -13,6 +13,7 @@ from torch import Tensor
 from tplink_kernels.arrays import STORED, Array, Csr, Relay
 from tplink_kernels.cpu.grouping import Groups, group
 from tplink_kernels.cpu.lists import degree, links, places
+from tplink_kernels.cpu.prefetch import fetch_lists
 from tplink_kernels.cpu.relay import (
     SEARCH_STEPS,
     Arrivals,
@@ -22,6 +23,7 @@ from tplink_kernels.cpu.relay import (
     gather,
     host_relay,
     probe,
+    relay_scratch,
     set_factors,
 )
 from tplink_kernels.cpu.runtime import host, in_parallel, kernel, running_total, signed
@@ -57,11 +59,15 @@ def _three_step_pairs(
     last: int,
     out: Array,
     state: Arrivals,
-    link_of: Array,
     reached: Array,
+    _: Array,
+    link_of: Array,
 ) -> None:
+    others = groups.members[:, 0]
     for g in range(first, last):
         x, members = groups.heads[g], places(groups.starts[g], groups.starts[g + 1])
+        for member in members:
+            fetch_lists(graph, others, signed(member))
         begin(graph, relay, x, state)
         if probed[g]:
             for j in range(degree(graph, x)):
@@ -111,6 +117,6 @@ def three_step_pairs(
             lists, tables, settings, groups, probed, first, last, out, *scratch
         ),
         running_total(steps),
-        lambda: (Arrivals.new(lists, tables), np.zeros(num_nodes, np.uint32), np.empty(num_nodes, np.uint32)),
+        lambda: relay_scratch(num_nodes, lists.starts[1]),
     )
     return torch.from_numpy(out)

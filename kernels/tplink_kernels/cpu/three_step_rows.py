@@ -10,9 +10,18 @@ from torch import Tensor
 
 from tplink_kernels.arrays import PRUNING_MARGIN, STORED, Array, Csr, Entries, Relay, Wanted
 from tplink_kernels.cpu.lists import degree, links
-from tplink_kernels.cpu.relay import Arrivals, arrival, begin, expand, finish, gather, host_relay
+from tplink_kernels.cpu.relay import (
+    Arrivals,
+    arrival,
+    begin,
+    expand,
+    finish,
+    gather,
+    host_relay,
+    relay_scratch,
+)
 from tplink_kernels.cpu.runtime import host, kernel, running_total, signed
-from tplink_kernels.cpu.select import Row, collect, column_stop, harvest, spread
+from tplink_kernels.cpu.select import ALL, Row, collect, column_stop, harvest, spread
 
 PUSH_STEPS = 12  # starting on a list, in steps of a pull
 
@@ -87,15 +96,17 @@ def _three_step_rows(
                     row.touched[used], row.sums[y] = y, scale * gather(graph, relay, y, state)
                     used += row.sums[y] != 0
             else:
-                used = spread(graph, reached[:count], values, stop, pushes, row, used)
+                for i in range(count):
+                    used = spread(graph, signed(reached[i]), values[i], stop, pushes <= stop, row, used)
+                used = used if pushes <= stop else ALL
         if halves[1]:
-            listed = used == stop  # then no column is new
             for link in links(graph, x):
                 z = signed(graph.neighbours[link])
                 for i in range(_arrivals(graph, relay, z, scale, state, reached, values)):
                     if reached[i] < stop and values[i] > 0:
-                        row.touched[used] = reached[i]
-                        used += row.sums[reached[i]] == 0 and not listed
+                        if used != ALL:
+                            row.touched[used] = reached[i]
+                            used += row.sums[reached[i]] == 0
                         row.sums[reached[i]] += values[i]
         end = harvest(wanted, x, floor, row, used, stop, end)
     return end
@@ -122,5 +133,5 @@ def three_step_rows(
         lambda first, last, *scratch: _three_step_rows(lists, nodes[first:last], *fixed, *scratch),
         host(walks)[nodes],
         filters,
-        lambda: (Arrivals.new(lists, tables), np.empty(num_nodes + 1, np.uint32), np.empty(num_nodes)),
+        lambda: relay_scratch(num_nodes, lists.starts[1])[:3],
     )

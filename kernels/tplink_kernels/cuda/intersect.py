@@ -37,7 +37,6 @@ def _intersect(
     if also_searched is not None:
         third = tl.load(also_searched + item, mask=live, other=0)[:, None] + zeros
     size = tl.zeros((LISTS, LANES), tl.int32)
-    hub = tl.full((LISTS, LANES), 2**31 - 1, tl.int32)
     total = tl.zeros((LISTS, LANES), tl.float64)
     left = tl.max(last - first)
     while left > 0:
@@ -47,22 +46,17 @@ def _intersect(
         if also_searched is not None:
             common = has_link(starts, neighbours, third, z, common)
         size += common.to(tl.int32)
-        hub = tl.where(common, tl.minimum(hub, z), hub)
         if weights is not None:
             total += tl.load(weights + z, mask=common, other=0.0)
         place += LANES
         left -= LANES
-    found = tl.sum(size, 1)
-    top = starts + tl.min(hub, 1).to(tl.int64)
-    hub_degree = tl.load(top + 1, mask=found > 0, other=0) - tl.load(top, mask=found > 0, other=0)
-    tl.store(out + 3 * item, found.to(tl.float64), mask=live)
-    tl.store(out + 3 * item + 1, hub_degree.to(tl.float64), mask=live)
-    tl.store(out + 3 * item + 2, tl.sum(total, 1), mask=live)
+    tl.store(out + 2 * item, tl.sum(size, 1).to(tl.float64), mask=live)
+    tl.store(out + 2 * item + 1, tl.sum(total, 1), mask=live)
 
 
 def _launch(graph: Csr[Tensor], order: Tensor, *lists_and_weights: Tensor | None) -> Overlap:
     count = len(order)
-    out = torch.empty((count, 3), dtype=torch.float64, device=order.device)
+    out = torch.empty((count, 2), dtype=torch.float64, device=order.device)
     launch(_intersect, count, LISTS, *graph, order, *lists_and_weights, out, count, LISTS=LISTS, LANES=LANES)
     return Overlap(*out.unbind(1))
 

@@ -70,7 +70,7 @@ class Nmf(Index):
     @per_graph
     def factors(self, graph: Topology) -> Tensor:
         """Each node's row of W or column of H, [n, rank]. B is used only through products with it."""
-        sides, links = [graph.side(False), graph.side(True)], len(graph.csr.neighbours) / 2
+        sides, links = [graph.side(False), graph.side(True)], graph.num_links
         factors = _start(graph, min(self.rank, *map(len, sides)), self.seed)
         halves, loss = [factors[side].T.contiguous() for side in sides], np.inf
         for _ in with_progress(range(self.sweeps), "factorising"):
