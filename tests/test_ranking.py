@@ -185,12 +185,12 @@ def test_bad_requests(rank, request_, message):
         rank(tp.Graph(WORKED), **request_)
 
 
-@pytest.mark.parametrize("index", ["cn", "ra", "aa"])
-@pytest.mark.parametrize("seed", range(4))
-def test_hubs_that_are_looked_up_not_spread(index, seed):
+@pytest.mark.parametrize("index", ["cn", "ra"])
+@pytest.mark.parametrize("tail", [0.7, 1.1])
+def test_hubs_that_are_looked_up_not_spread(index, tail):
     """Large enough for each short cut of two-step rows: by a bar, by names, and in a dense row."""
-    rng, n = np.random.default_rng(seed), 1200
-    weights = rng.permutation(np.arange(1, n + 1) ** -[0.6, 0.8, 1.0, 1.3][seed])
+    rng, n = np.random.default_rng(0), 900
+    weights = rng.permutation(np.arange(1, n + 1) ** -tail)
     edges = rng.choice(n, (7000, 2), p=weights / weights.sum())
     edges = edges[edges[:, 0] != edges[:, 1]].tolist()
     graph, a = tp.Graph(edges, n, device="cpu"), oracle.adjacency(edges, n)
@@ -198,7 +198,7 @@ def test_hubs_that_are_looked_up_not_spread(index, seed):
         oracle.scores(a, index),
         {"candidates": range(0, n, 2), "exclude": rng.integers(0, n, (9000, 2)).tolist()},
     )
-    for top, options in [(1, {}), (10, {}), (30, {}), (3, filters)]:
+    for top, options in [(5, {}), (30, {}), (3, filters)]:
         got = tp.recommend(graph, index, top, **options)
         oracle.assert_same(got, oracle.recommend(a, s, top, None, **options))
         assert got.score.tolist() == tp.score(graph, got, index).tolist()

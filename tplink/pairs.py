@@ -79,7 +79,10 @@ class Pairs:
             .nonzero()
             .squeeze(1)
         )
-        return lengths.index_put_((far,), ops.distances(self.graph, self.x[far], self.y[far], self.workspace))
+        x, y = self.x[far], self.y[far]  # the search from a hub serves all its pairs
+        return lengths.index_put_(
+            (far,), ops.distances(self.graph, x.minimum(y), x.maximum(y), self.workspace)
+        )
 
     def common_sum(self, weights: Tensor) -> Tensor:
         """The sum of node weights [n], made from `degree`, over the common neighbours."""
@@ -99,8 +102,11 @@ class Pairs:
         start, end = (self.y, self.x) if targets else (self.x, self.y)
         return ops.three_step_pairs(self.graph, start, end, [relay], self.workspace)[0]
 
-    def three_step_both_ways(self, *relays: Relay[Tensor]) -> Tensor:
-        """(F·A)[x, y] + (F·A)[y, x], with a row for each relay."""
+    def halves(self, *relays: Relay[Tensor]) -> Tensor:
+        """(F·A)[x, y] and (F·A)[y, x], as [relays, 2, P]."""
         x, y = torch.cat([self.x, self.y]), torch.cat([self.y, self.x])
-        halves = ops.three_step_pairs(self.graph, x, y, relays, self.workspace)
-        return halves[:, : len(self.x)] + halves[:, len(self.x) :]
+        return ops.three_step_pairs(self.graph, x, y, relays, self.workspace).unflatten(1, (2, len(self.x)))
+
+    def three_step_both_ways(self, *relays: Relay[Tensor]) -> Tensor:
+        """The sum of the halves, with a row for each relay."""
+        return torch.add(*self.halves(*relays).unbind(1))

@@ -12,7 +12,7 @@ from tplink.indices.energy import clustering_of
 from tplink.indices.registry import register
 from tplink.ops import TRIANGLE_BYTES
 from tplink.pairs import Pairs
-from tplink.scans import DegreeScan, RescaledScan, Scan
+from tplink.scans import ApartScan, DegreeScan, RescaledScan, Scan
 from tplink.topology import Topology, per_graph
 
 CHUNK_CELLS = 2**18
@@ -117,8 +117,13 @@ class MutualInformation(Index):
                 - 1 / STEPS_PER_BIT
             )
 
+        alone = torch.arange(graph.num_nodes, device=graph.device) * (
+            graph.degree == 0
+        )  # all their pairs tie
+        least = float(without_common(graph.degree[-1:], graph.degree[-1:]))
         told = information_of(graph).of_neighbour.clamp(min=1 / STEPS_PER_BIT)
         return [
             RescaledScan(graph, told, lambda kx, _: torch.ones_like(kx), shift=own_less_a_step, slack=None),
-            DegreeScan(graph, without_common, exact=False, strictly=False),
+            DegreeScan(graph, without_common, exact=False, strictly=False, part=alone),
+            ApartScan(graph, self.ranking_score, alone, graph.ids, least),
         ]

@@ -69,8 +69,9 @@ class Katz(Index):
         return Inverses(pieces_of(graph), series, lambda piece: series(piece).dense())
 
     def _ceilings(self, graph: Topology) -> Tensor:
-        """No entry of A exceeds 1, so a walk's last step reaches a given node in at most one way."""
-        return self.epsilon * row_sums(self.epsilon, graph)[:, 0]
+        """A walk's last step reaches a given node in at most one way. Between sides, it takes three."""
+        sums = row_sums(self.epsilon, graph)[:, 0]
+        return self.epsilon * (self.epsilon * graph.sum_over_neighbours(sums) if graph.bipartite else sums)
 
     def _demand(self, graph: Topology, job: Job) -> Demand:
         x = job.x

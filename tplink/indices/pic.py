@@ -20,6 +20,10 @@ from tplink_kernels.arrays import Relay
 LARGEST_TERM = 1e140  # terms are squared for bounds, and must then still fit a float64
 
 
+def hub_share(kmax: Tensor) -> Tensor:
+    return 1 / (kmax - 1).clamp(min=1)
+
+
 @register
 @dataclass(frozen=True)
 class Pic(Index):
@@ -42,9 +46,7 @@ class Pic(Index):
             raise TplinkError(f"pic: beta={self.beta:g} overflows on this graph; keep it below {limit:.1f}")
         # IC = (direct·a + n / (kmax - 1))^β: the widest common neighbour limits all paths, as the shortest
         # stave limits a barrel.
-        return counted_relay(
-            graph, False, lambda n: n, lambda kmax: 1 / (kmax - 1).clamp(min=1), self.direct, self.beta
-        )
+        return counted_relay(graph, False, lambda n: n, hub_share, self.direct, self.beta)
 
     @property
     def reach(self) -> int:

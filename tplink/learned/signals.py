@@ -6,10 +6,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from tplink import ops
 from tplink.indices.base import finite
 from tplink.indices.bipartite.projected import Plp
 from tplink.indices.energy import clustering_of
+from tplink.indices.local import AdamicAdar, HubPromoted, Jaccard, LeichtHolmeNewman, ResourceAllocation
+from tplink.indices.paths import L3
+from tplink.indices.pic import hub_share
 from tplink.indices.relays import counted_relay, weighted_relay
 from tplink.learned.spectrum import Spectrum
 from tplink.pairs import Pairs
@@ -19,6 +21,7 @@ from tplink_kernels.arrays import Relay
 RANKS = [2, 8, 24]
 FINE, COARSE, LARGE_NODES = (64, 4), (32, 2), 20_000  # a spectrum's rank and steps
 TWO_SIDED = [Plp(), Plp("target")]
+RATIOS = [Jaccard(), HubPromoted(), LeichtHolmeNewman()]
 ENDS = ["first", "second"]
 Named = Iterator[tuple[str, Tensor]]
 
@@ -58,46 +61,28 @@ class Signals:
             likeness(1, ones, torch.sign),
             likeness(1, ones),
             *(likeness(exponent, root) for exponent in (1, 3, 10)),
-            likeness(2, ones, of_hub=lambda kmax: 1 / (kmax - 1).clamp(min=1)),
+            likeness(2, ones, of_hub=hub_share),
             likeness(4, self.share),
         ]
         self.walks = {
-            "l3": weighted_relay(graph, root, lambda kx, kz: kz.rsqrt(), backtrack=True),
+            "l3": L3().relay(graph),
             "ra3": weighted_relay(graph, self.share, lambda kx, kz: 1 / kz, backtrack=True),
         }
 
     def _local(self, pairs: Pairs) -> Named:
-        ra, aa = pairs.common_sum(self.share), pairs.common_sum(finite(1 / pairs.degree.log()))
+        ra, aa = (index.score(pairs) for index in (ResourceAllocation(), AdamicAdar()))
         n, among = pairs.common, pairs.links_among_common
-        yield from {
-            "ra": ra,
-            "aa": aa,
-            "cn": n,
-            "links among common": among,
-            "density among common": among / (n * (n - 1)),
-        }.items()
-        yield from {
-            "jaccard": n / (pairs.kx + pairs.ky - n),
-            "hpi": n / pairs.ky,
-            "lhn": n / (pairs.kx * pairs.ky),
-        }.items()
-        yield from {
-            "ra / degree": ra / pairs.ky,
-            "common clustering": pairs.common_sum(self.of_nodes["clustering"]) / n,
-        }.items()
+        yield from {"ra": ra, "aa": aa, "cn": n, "links among common": among}.items()
+        yield "density among common", among / (n * (n - 1))
+        yield from ((index.name, index.score(pairs)) for index in RATIOS)
+        yield "ra / degree", ra / pairs.ky
+        yield "common clustering", pairs.common_sum(self.of_nodes["clustering"]) / n
 
     def _three_steps(self, pairs: Pairs) -> Named:
         for name, relay in self.walks.items():
             yield name, (values := pairs.three_step(relay))
             yield f"{name} / degrees", values / (pairs.kx * pairs.ky).sqrt()
-        x, y, relays = (
-            torch.cat([pairs.x, pairs.y]),
-            torch.cat([pairs.y, pairs.x]),
-            self.channels,
-        )
-        halves = ops.three_step_pairs(self.graph, x, y, relays, pairs.workspace).unflatten(
-            1, (2, len(pairs.x))
-        )
+        halves = pairs.halves(*self.channels)
         for end, own, other, sums in zip(ENDS, (pairs.kx, pairs.ky), (pairs.ky, pairs.kx), halves.unbind(1)):
             reached, paths, cosine, cubed, nearest, capacity, overlap = sums
             yield f"share reached from {end}", reached / other

@@ -64,7 +64,7 @@ class Blend(Index):
     ) -> tuple[dict[str, Tensor], Tensor, Tensor]:
         """The signals, the log odds from the chance of being drawn, and those that the trees add."""
         signals = signals_of(pairs.graph).of_pairs(x, y, pairs.workspace)
-        chance, links = examples.chance(pairs.graph, signals), len(pairs.graph.csr.neighbours) / 2
+        chance, links = examples.chance(pairs.graph, signals), pairs.graph.num_links
         added = self.trees.predict(
             _table(signals, chance),
             raw_score=True,

@@ -43,23 +43,25 @@ class Scan(ABC):
 class FormulaScan(Scan):
     """A formula of another scan's values. All of those are held in memory, so it is the slower way."""
 
-    def __init__(self, inner: Scan, formula: Callable[[Pairs, Tensor], Tensor], exact: bool) -> None:
-        self.graph, self.steps, self.inner, self.formula, self.exact = (
-            inner.graph,
-            inner.steps,
-            inner,
-            formula,
-            exact,
-        )
-
-    def inner_floors(self, floors: Tensor) -> Tensor:
-        """Below these inner values, [n], the formula cannot reach the floors."""
-        return torch.full_like(floors, -torch.inf)
+    def __init__(
+        self,
+        inner: Scan,
+        formula: Callable[[Pairs, Tensor], Tensor],
+        exact: bool,
+        least: OfDegrees | None = None,
+    ) -> None:
+        """least(floor, kx) is an inner value below which the formula cannot reach a floor ≥ 0."""
+        self.graph, self.steps, self.inner = inner.graph, inner.steps, inner
+        self.formula, self.exact, self.least = formula, exact, least
 
     def held(self, rows: Tensor, wanted: Wanted[Tensor]) -> Tensor:
         return self.steps[rows].clamp(max=wanted.target.sum())
 
     def rows(self, rows: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries:
-        floors = self.inner_floors(wanted.floor) * (1 - PRUNING_MARGIN)
+        floors = torch.zeros_like(wanted.floor)
+        if self.least:
+            floors[rows] = self.least(wanted.floor[rows].clamp(min=0), self.graph.degree[rows]) * (
+                1 - PRUNING_MARGIN
+            )
         x, y, values = self.inner.rows(rows, wanted._replace(floor=floors, keep=0, raw=True), workspace)
         return ops.select(Entries(x, y, self.formula(Pairs(self.graph, x, y, workspace), values)), wanted)

@@ -48,25 +48,24 @@ class RescaledScan(Scan):
 class NearbyScan(FormulaScan):
     """For any formula that is 0 without a common neighbour."""
 
-    def __init__(self, graph: Topology, formula: Formula, exact: bool = True) -> None:
+    def __init__(
+        self, graph: Topology, formula: Formula, exact: bool = True, least: OfDegrees | None = None
+    ) -> None:
         counts = WeightScan(graph, torch.ones_like(graph.degree))
-        super().__init__(counts, lambda pairs, common: formula(pairs.with_common(common)), exact)
+        super().__init__(counts, lambda pairs, common: formula(pairs.with_common(common)), exact, least)
 
 
 class CommunityScan(NearbyScan):
     """Bounds for n times the links among the n common neighbours, each of which closes a triangle at x."""
 
     def __init__(self, graph: Topology) -> None:
-        super().__init__(graph, self._bound, exact=False)
+        super().__init__(graph, self._bound, False, lambda floor, _: (2 * floor).clamp(min=2) ** (1 / 3))
         self.triangles = ops.triangles(graph)
         self.steps = graph.wedges * (self.triangles > 0)
 
     def _bound(self, pairs: Pairs) -> Tensor:
         n = pairs.common
         return n * (n * (n - 1) / 2).minimum(self.triangles.index_select(0, pairs.y))
-
-    def inner_floors(self, floors: Tensor) -> Tensor:
-        return (2 * floors).clamp(min=2) ** (1 / 3)
 
     def ceilings(self) -> Tensor:
         return self.graph.degree * self.triangles

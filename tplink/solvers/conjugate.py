@@ -9,7 +9,7 @@ from torch import Tensor
 from tplink.ops import column_dots
 
 STEPS_PER_UNKNOWN, SPARE_STEPS = 10, 100
-TIDY_EVERY = 32
+TIDY_EVERY, GPU_LOOK_EVERY = 32, 4
 
 
 class Goal(NamedTuple):
@@ -42,7 +42,9 @@ def solve(
     energy = column_dots(residual, direction)
     form, slope, at_zero = torch.zeros_like(energy), torch.zeros_like(energy), torch.ones_like(energy)
     active, steps = energy > goal.absolute, 0
-    while active.any() and steps < STEPS_PER_UNKNOWN * len(residual) + SPARE_STEPS:
+    # Looking makes the host wait for a GPU, and a step past the goal changes nothing.
+    look_every = 1 if residual.device.type == "cpu" else GPU_LOOK_EVERY
+    while (steps % look_every or active.any()) and steps < STEPS_PER_UNKNOWN * len(residual) + SPARE_STEPS:
         image, steps = product(direction), steps + 1
         length = energy / column_dots(direction, image)
         active &= (length > 0) & (length < goal.longest)

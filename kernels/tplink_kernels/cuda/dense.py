@@ -5,13 +5,28 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 from tplink_kernels.arrays import Csr
-from tplink_kernels.ragged import degrees, links_of, offsets
+from tplink_kernels.cuda.runtime import per_tensor
+from tplink_kernels.ragged import degrees, links_of, offsets, unroll
+
+CHUNK = 128  # links; one thread adds a whole bag, so a hub's would hold up the product
+
+
+@per_tensor
+def _chunks(starts: Tensor) -> tuple[Tensor, Tensor]:
+    """Where each chunk of the lists starts, and each list's first chunk."""
+    counts = (starts.diff() + CHUNK - 1) // CHUNK
+    owner, place = unroll(counts.clamp_(min=1))
+    return starts[owner] + CHUNK * place, offsets(counts)[:-1]
 
 
 def neighbour_sums(graph: Csr[Tensor], rows: Tensor | None, dense: Tensor) -> Tensor:
     if rows is not None:
         graph = Csr(offsets(degrees(graph, rows)), graph.neighbours[links_of(graph, rows)[1]])
-    return embedding_bag(graph.neighbours.long(), dense.contiguous(), graph.starts[:-1], mode="sum")
+    chunk_starts, first_chunks = _chunks(graph.starts)
+    sums = embedding_bag(graph.neighbours.long(), dense.contiguous(), chunk_starts, mode="sum")
+    if len(sums) == len(first_chunks):
+        return sums
+    return embedding_bag(torch.arange(len(sums), device=sums.device), sums, first_chunks, mode="sum")
 
 
 def column_dots(a: Tensor, b: Tensor) -> Tensor:

@@ -16,12 +16,13 @@ def distances(graph: Csr[Tensor], x: Tensor, y: Tensor, workspace: int) -> Tenso
     for tile, sources, row, pair in pairs_by_source(graph, x, everything, workspace):
         shell, level = torch.arange(len(sources), device=x.device) * tile.width + sources, 0
         tile.cells.index_fill_(0, shell, 1)
+        lengths, ends = out.new_zeros(len(pair)), row * tile.width + y[pair]
         while len(shell):
             shell, level = tile.spread(tile.entries(shell, out.new_ones(len(shell)))), level + 1
-            reached = tile.cells[row * tile.width + y[pair]] > 0
-            out.index_fill_(0, pair[reached], level)
-            row, pair = row[~reached], pair[~reached]
-            searching = torch.zeros_like(sources, dtype=torch.bool).index_fill_(0, row, True)
-            shell = shell[searching[shell // tile.width]]
+            reached = tile.cells[ends] > 0
+            lengths.masked_fill_(reached & (lengths == 0), level)
+            pairs_left = torch.zeros_like(sources).index_add_(0, row, (~reached).long())
+            shell = shell[pairs_left[shell // tile.width] > 0]
+        out[pair] = lengths
         tile.cells.zero_()
     return out

@@ -4,6 +4,8 @@ A warp's lanes walk the shorter list of a pair and search the longer. Pairs are 
 so that those of one program end together.
 """
 
+from itertools import zip_longest
+
 import torch
 import triton
 import triton.language as tl
@@ -25,6 +27,7 @@ def _intersect(
     searched: tl.tensor,
     also_searched: tl.tensor | None,
     weights: tl.tensor | None,
+    finer_weights: tl.tensor | None,
     out: tl.tensor,
     count: int,
     LISTS: tl.constexpr,
@@ -38,6 +41,7 @@ def _intersect(
         third = tl.load(also_searched + item, mask=live, other=0)[:, None] + zeros
     size = tl.zeros((LISTS, LANES), tl.int32)
     total = tl.zeros((LISTS, LANES), tl.float64)
+    finer = tl.zeros((LISTS, LANES), tl.float64)
     left = tl.max(last - first)
     while left > 0:
         inside = place < last[:, None]
@@ -48,26 +52,32 @@ def _intersect(
         size += common.to(tl.int32)
         if weights is not None:
             total += tl.load(weights + z, mask=common, other=0.0)
+        if finer_weights is not None:
+            finer += tl.load(finer_weights + z, mask=common, other=0.0)
         place += LANES
         left -= LANES
-    tl.store(out + 2 * item, tl.sum(size, 1).to(tl.float64), mask=live)
-    tl.store(out + 2 * item + 1, tl.sum(total, 1), mask=live)
+    tl.store(out + 3 * item, tl.sum(size, 1).to(tl.float64), mask=live)
+    tl.store(out + 3 * item + 1, tl.sum(total, 1), mask=live)
+    tl.store(out + 3 * item + 2, tl.sum(finer, 1), mask=live)
 
 
-def _launch(graph: Csr[Tensor], order: Tensor, *lists_and_weights: Tensor | None) -> Overlap:
+def _launch(graph: Csr[Tensor], order: Tensor, *lists_and_weights: Tensor | None) -> tuple[Tensor, ...]:
+    """The counts, and the sums of both weights."""
     count = len(order)
-    out = torch.empty((count, 2), dtype=torch.float64, device=order.device)
+    out = torch.empty((count, 3), dtype=torch.float64, device=order.device)
     launch(_intersect, count, LISTS, *graph, order, *lists_and_weights, out, count, LISTS=LISTS, LANES=LANES)
-    return Overlap(*out.unbind(1))
+    return out.unbind(1)
 
 
 def intersect(graph: Csr[Tensor], x: Tensor, y: Tensor, weights: Tensor) -> Overlap:
     short, long = torch.maximum(x, y), torch.minimum(x, y)
     order = short.int().argsort()
-    if not len(weights):
-        return _launch(graph, order, short, long, None, None)
-    overlap, *finer = (_launch(graph, order, short, long, None, part) for part in exact_parts(graph, weights))
-    return overlap._replace(weight=sum((part.weight for part in finer), overlap.weight))
+    parts = exact_parts(graph, weights) if len(weights) else []
+    sums = []
+    for two in [*zip_longest(parts[::2], parts[1::2])] or [(None, None)]:  # one launch, but for odd weights
+        size, *more = _launch(graph, order, short, long, None, *two)
+        sums += more
+    return Overlap(size, sum(sums[1:], sums[0]))
 
 
 def linked(graph: Csr[Tensor], x: Tensor, y: Tensor) -> Tensor:
@@ -87,6 +97,7 @@ def links_among_common(graph: Csr[Tensor], x: Tensor, y: Tensor, workspace: int)
         common = linked(graph, long[pair], u).nonzero().squeeze(1)
         pair, u = pair[common], u[common]
         walked, searched = torch.maximum(short[pair], u), torch.minimum(short[pair], u)
-        shared = _launch(graph, walked.int().argsort(), walked, searched, long[pair], None)
-        ends.index_add_(0, pair, shared.size)
+        ends.index_add_(
+            0, pair, _launch(graph, walked.int().argsort(), walked, searched, long[pair], None, None)[0]
+        )
     return ends / 2

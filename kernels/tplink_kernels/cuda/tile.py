@@ -154,7 +154,7 @@ def pairs_by_source(
     x, order = x.sort()
     sources, row, sizes = torch.unique_consecutive(x, return_inverse=True, return_counts=True)
     tile, batches = Tile.for_batches(graph, entries[sources], workspace)
-    pairs_before = offsets(sizes)
-    for batch in batches:
-        pairs = slice(int(pairs_before[batch.start]), int(pairs_before[batch.stop]))
+    stops = torch.tensor([0, *(batch.stop for batch in batches)]).to(x.device)
+    cuts = offsets(sizes)[stops].tolist()
+    for batch, pairs in zip(batches, map(slice, cuts, cuts[1:])):
         yield tile, sources[batch], row[pairs] - batch.start, order[pairs]

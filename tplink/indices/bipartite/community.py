@@ -70,7 +70,7 @@ class CommunityJaccard(Community):
 
     def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
         sizes = RelayScan(graph, reached(graph), halves=(True, True))  # a hair above whole numbers
-        return [FormulaScan(sizes, lambda pairs, size: self.of_size(pairs, size.floor()), exact=True)]
+        return [FormulaScan(sizes, lambda pairs, size: self.of_size(pairs, size.floor()), True, torch.mul)]
 
 
 @register
@@ -82,6 +82,9 @@ class CommunityCar(Community):
     def of_counts(self, pairs: Pairs, size: Tensor, paths: Tensor) -> Tensor:
         return size * paths
 
+    def fewest_paths(self, score: Tensor, kx: Tensor) -> Tensor:
+        return (score / 2).sqrt()
+
     def score(self, pairs: Pairs) -> Tensor:
         return self.of_counts(pairs, pairs.shared(_community_size), pairs.shared(_path_count))
 
@@ -91,7 +94,7 @@ class CommunityCar(Community):
             paths = paths.floor()
             return self.of_counts(pairs, paths.minimum(pairs.kx) + paths.minimum(pairs.ky), paths)
 
-        return [FormulaScan(RelayScan(graph, _paths(graph)), bound, exact=False)]
+        return [FormulaScan(RelayScan(graph, _paths(graph)), bound, False, self.fewest_paths)]
 
 
 @register
@@ -102,6 +105,9 @@ class Cjc(CommunityCar):
 
     def of_counts(self, pairs: Pairs, size: Tensor, paths: Tensor) -> Tensor:
         return super().of_counts(pairs, size, paths) / (pairs.kx + pairs.ky)
+
+    def fewest_paths(self, score: Tensor, kx: Tensor) -> Tensor:
+        return score
 
 
 @dataclass(frozen=True)
