@@ -83,3 +83,18 @@ def test_every_launch_compiles_for_an_h100_without_spills(simulated, tmp_path):
     usage = json.loads(done.stdout)
     assert {kernel["name"] for kernel in usage} == KERNELS
     assert [kernel for kernel in usage if kernel["stack"]] == []
+
+
+def test_products_split_the_lists_of_hubs(backend):
+    from tplink import ops
+
+    edges, n = [(0, leaf) for leaf in range(1, 400)] + [(1, 2)], 402
+    graph = tp.Graph(edges, n, device=backend).topology
+    dense = torch.arange(2.0 * n, dtype=torch.float64).view(n, 2)
+    rank = graph.name_rank.cpu()
+    expected = (oracle.adjacency(edges, n)[rank][:, rank] @ dense.numpy()).tolist()
+    assert ops.neighbour_sums(graph.csr, None, dense.to(backend)).tolist() == expected
+    rows = torch.tensor([n - 1, 0, 3]).to(backend)
+    assert ops.neighbour_sums(graph.csr, rows, dense.to(backend)).tolist() == [
+        expected[i] for i in (-1, 0, 3)
+    ]

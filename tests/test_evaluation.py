@@ -262,3 +262,10 @@ def test_test_links_in_both_directions_count_once(caplog):
     twice = np.concatenate([probe.values, probe.values[:, ::-1]])
     assert tp.evaluate(train, "ra", test=twice, top=10).equals(tp.evaluate(train, "ra", test=probe, top=10))
     assert "merged 16 test links" in caplog.text
+
+
+def test_precision_within_a_tie_far_longer_than_the_list(device):
+    """All 435 pairs of leaves tie, and two of them are held out."""
+    star = tp.Graph([(0, leaf) for leaf in range(1, 31)], device=device)
+    table = tp.evaluate(star, ["jaccard", "ra"], test=[(1, 2), (3, 4)], top=5, metrics="precision")
+    assert table.precision.tolist() == pytest.approx([2 / 435] * 2)

@@ -203,3 +203,11 @@ def test_hubs_that_are_looked_up_not_spread(index, tail):
         oracle.assert_same(got, oracle.recommend(a, s, top, None, **options))
         assert got.score.tolist() == tp.score(graph, got, index).tolist()
     oracle.assert_same(tp.predict(graph, index, 3000), oracle.predict(a, s, 3000))
+
+
+@pytest.mark.parametrize("index", ["cn", "ra"])
+def test_the_leaves_of_a_huge_star_tie_by_name(index):
+    """Spreading the hub for each leaf would take 4·10¹⁰ steps."""
+    table = tp.recommend(tp.Graph([(0, leaf) for leaf in range(1, 200_001)], device="cpu"), index, top=2)
+    assert table.target[:6].tolist() == [2, 3, 1, 3, 1, 2]
+    assert table.target[6:].tolist() == [1, 2] * 199_997

@@ -186,3 +186,12 @@ def test_a_sketch_ranks_as_it_scores(backend, index):
 def test_bad_parameters(index, message):
     with pytest.raises(tp.TplinkError, match=message):
         tp.score(tp.Graph(WORKED), [(0, 3)], index)
+
+
+def test_many_small_calls_pay_for_a_dense_inverse(caplog):
+    caplog.set_level("INFO", "tplink")
+    graph = tp.load("example:scalefree:nodes=2000", device="cpu")
+    scores = [tp.score(graph, [(5, 1900), (70, 800)], "act") for _ in range(150)]
+    assert "iterating" in caplog.messages[0]
+    assert "factorising" in caplog.messages[-1]
+    np.testing.assert_allclose(scores[-1], scores[0], rtol=1e-6)

@@ -3,8 +3,9 @@
 import numpy as np
 import torch
 
+from tplink.encoding import BUILD_BYTES_PER_ROW
 from tplink.errors import TplinkError, quote, unknown, whole_number
-from tplink.graph import BUILD_BYTES_PER_ROW, Graph
+from tplink.graph import Graph
 from tplink.memory import Memory, claim, on_host
 
 EXAMPLE_PREFIX = "example:"

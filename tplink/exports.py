@@ -11,8 +11,9 @@ import torch
 from torch import Tensor
 
 from tplink.errors import TplinkError
+from tplink.lists import symmetric_csr
 from tplink.names import Names
-from tplink.topology import Topology, symmetric_csr
+from tplink.topology import Topology
 
 
 def _optional(module: str, how: str) -> Any:

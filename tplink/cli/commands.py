@@ -17,7 +17,8 @@ from tplink.indices import INDICES, resolve_index, resolve_indices
 from tplink.indices.base import BIPARTITE
 from tplink.indices.registry import all_indices
 from tplink.io.layout import Layout
-from tplink.io.load import load, load_array, name_windows
+from tplink.io.load import load
+from tplink.io.pairs import load_array, name_windows
 from tplink.memory import on_host
 from tplink.patterns import pattern_weights
 from tplink.progress import log, notes_once

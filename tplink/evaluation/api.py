@@ -15,29 +15,21 @@ from tplink.cluster.folder import Shard
 from tplink.errors import TplinkError, counted, quote, unknown, whole_number
 from tplink.evaluation.fixed import fixed_trial
 from tplink.evaluation.measure import Measured, Metric, Request, measure
-from tplink.evaluation.splits import Trial, held_links, hold_out
+from tplink.evaluation.splits import SPLIT_BYTES_PER_LINK, Trial, held_links, hold_out
+from tplink.evaluation.usual import (
+    FEW_REPEATS,
+    MANY_REPEATS,
+    SMALL_LINKS,
+    USUAL_METRICS,
+    WITH_GIVEN_NEGATIVES,
+    usual_indices,
+)
 from tplink.graph import Graph, require_graph
 from tplink.indices import Index, resolve_indices
 from tplink.memory import Memory, claim
 from tplink.progress import log, notes_once
-from tplink.topology import Topology
 
-SMALL_NODES, SMALL_LINKS = 3000, 100_000
-MANY_REPEATS, FEW_REPEATS = 20, 3
-SPLIT_BYTES_PER_LINK = 220
 DECIMALS = 12
-USUAL = {
-    False: ["cn", "ra", "aa", "jaccard", "pa", "lp", "l3", "pic", "pic:beta=0.4"],
-    True: ["pa", "l3", "cra", "cosine", "plp"],
-}
-WHERE_SMALL = {False: ["act", "cosplus", "katz"], True: ["cn", "car", "bpr", "pmis", "nmf", "katz"]}
-USUAL_METRICS = ["auc", "precision"]
-WITH_GIVEN_NEGATIVES = ["auc", "precision", "average_precision", "mrr", "hits@10", "hits@100"]
-
-
-def usual_indices(graph: Topology) -> list[str]:
-    small = graph.num_nodes <= SMALL_NODES and graph.max_degree < 1000  # then Katz converges, too
-    return USUAL[graph.bipartite] + WHERE_SMALL[graph.bipartite] * small
 
 
 def _request(

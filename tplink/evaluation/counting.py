@@ -1,29 +1,21 @@
-"""The standing of a trial's probe links: against all negatives, a sample of them, or just the best."""
+"""The standing of a trial's probe links: against all negatives, or a sample of them."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from tplink import ops
 from tplink.batches import PAIR_BYTES, prepare, score_batches, score_ids
 from tplink.evaluation.negatives import all_negatives, drawn_negatives
 from tplink.evaluation.splits import Trial
 from tplink.indices import Index
 from tplink.memory import Memory
-from tplink.ranking.best import best_pairs, count_ties
-from tplink.ranking.boards import BestOverall, BestPerNode, Board, Ties
-from tplink.standing import Standing, Tally, standing_in_lists
-from tplink.topology import pack
-from tplink_kernels.arrays import Entries
-from tplink_kernels.ragged import degrees
+from tplink.standing import Tally
 
 SAMPLING_ERROR, FIRST_SAMPLE = 0.001, 20_000
 BATCH_PAIRS = {"cpu": 2**19}  # stays in the cache
-GROWTH, LONGEST_LIST = 8, 2_000_000
 
 
 def against_all(trial: Trial, indices: Sequence[Index], memory: Memory) -> list[Tally]:
@@ -65,84 +57,3 @@ def against_sample(
             return tallies, first[:, : 2 * links]
         x, y = drawn_negatives(trial, matched, size := 2 * size, random)
         scores = score_ids(trial.train, x, y, [index for index, _ in unsure], memory).T
-
-
-def _as_listed(trial: Trial, index: Index, board: Board, memory: Memory) -> tuple[Tensor, Entries]:
-    """A ranking of a shortlist is judged as users get it: each probe link's score in its list, or -1 if it
-    is missed; and the negatives that it lists."""
-    best, x, y = best_pairs(index, board, memory), trial.x, trial.y
-    if board.sources is not None and not trial.train.bipartite:
-        x, y = torch.cat([x, y]), torch.cat([y, x])
-    elif board.sources is None:
-        x, y, best = (
-            x.minimum(y),
-            x.maximum(y),
-            Entries(best.x.minimum(best.y), best.x.maximum(best.y), best.value),
-        )
-    keys, number = torch.cat([pack(x, y), pack(best.x, best.y)]).unique(return_inverse=True)
-    scores = torch.full_like(keys, -1, dtype=torch.float64).index_copy_(0, number[len(x) :], best.value)
-    return scores[number[: len(x)]], best.take(~ops.linked(trial.known, best.x, best.y))
-
-
-def against_best(trial: Trial, index: Index, positives: Tensor, top: int, memory: Memory) -> Standing:
-    """Exact for the links with fewer than `top` negatives above them; the others get at least that many."""
-    graph, size = trial.train, 2 * top
-    if index.proposers(graph):
-        scores, others = _as_listed(
-            trial, index, BestOverall(graph, graph.csr, graph.is_target, size), memory
-        )
-        tally = Tally(scores, others.value)
-        tally.add_zeros_up_to(trial.negatives)
-        return tally.standing()
-    while size <= max(LONGEST_LIST, 2 * top):
-        best = best_pairs(index, BestOverall(graph, trial.known, graph.is_target, size), memory).value
-        tally = Tally(positives, best)
-        if len(best) < size:
-            tally.add_zeros_up_to(trial.negatives)
-        elif best[-1] < 0 and not index.lists_zero:  # unlisted zeros are above the end
-            size *= GROWTH
-            continue
-        elif best[-1] == best[top - 1] and (positives == best[-1]).any():  # it ends within a tie that matters
-            if not (ties := count_ties(index, Ties(graph, trial.known, float(best[-1])), memory)):
-                size *= GROWTH
-                continue
-            tally.add_copies(float(best[-1]), ties - int((best == best[-1]).sum()))
-        return replace(tally.standing(), negatives=trial.negatives)
-    return against_all(trial, [index], memory)[0].standing()
-
-
-def for_each_node(trial: Trial, index: Index, positives: Tensor, top: int, memory: Memory) -> Standing:
-    """As `against_best`, within the list of each node (or bipartite source) that has a probe link."""
-    graph, ends = trial.train, trial.x
-    if not graph.bipartite:
-        ends, positives = torch.cat([trial.x, trial.y]), positives.repeat(2)
-    sources, size, found = ends.unique(), 2 * top, []
-    if index.proposers(graph):
-        scores, others = _as_listed(
-            trial, index, BestPerNode(graph, graph.csr, graph.is_target, size, sources), memory
-        )
-        standing = standing_in_lists(ends, scores, others.x, others.value)
-        return replace(standing, above=standing.above + top * (scores < 0))
-    while len(sources):
-        best = best_pairs(index, BestPerNode(graph, trial.known, graph.is_target, size, sources), memory)
-        is_full = best.x.bincount(minlength=graph.num_nodes) == size
-        last = torch.zeros_like(graph.degree).scatter_reduce_(
-            0, best.x, best.value, "amin", include_self=False
-        )
-        unsure = torch.zeros_like(is_full).index_fill_(0, ends[positives == last[ends]], True) & is_full
-        unsure &= best.x[best.value > last[best.x]].bincount(minlength=graph.num_nodes) < top
-        unsure |= is_full & (last < 0) & (not index.lists_zero)
-        found.append((best.take(~unsure[best.x]), sources[~is_full[sources]]))
-        sources, size = sources[unsure[sources]], size * GROWTH
-    listed = Entries.join([entries for entries, _ in found])
-    standing = standing_in_lists(ends, positives, listed.x, listed.value)
-    is_short = torch.zeros_like(graph.is_target).index_fill_(
-        0, torch.cat([short for _, short in found]), True
-    )
-    candidates = len(graph.side(True)) - (not graph.bipartite) - degrees(trial.known, ends)
-    zeros = (candidates - listed.x.bincount(minlength=graph.num_nodes)[ends]) * is_short[ends]
-    return replace(
-        standing,
-        above=standing.above + zeros * (positives < 0),
-        tied=standing.tied + zeros * (positives == 0),
-    )

@@ -10,8 +10,8 @@ from torch import Tensor
 from tplink import ops
 from tplink.batches import score_ids
 from tplink.errors import whole_number
-from tplink.evaluation.api import SMALL_LINKS, SPLIT_BYTES_PER_LINK
-from tplink.evaluation.splits import hold_out
+from tplink.evaluation.splits import SPLIT_BYTES_PER_LINK, hold_out
+from tplink.evaluation.usual import SMALL_LINKS
 from tplink.graph import Graph
 from tplink.indices import Index
 from tplink.memory import Memory, claim

@@ -11,9 +11,10 @@ from tplink import ops
 from tplink.errors import TplinkError, counted
 from tplink.evaluation.splits import Trial
 from tplink.graph import Graph
+from tplink.lists import pack
 from tplink.progress import log
 from tplink.ranking.boards import first_of_each
-from tplink.topology import Topology, pack
+from tplink.topology import Topology
 
 
 def _flat(negatives: Any) -> tuple[Any, int | None]:

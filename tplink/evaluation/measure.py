@@ -11,7 +11,7 @@ from torch import Tensor
 
 from tplink.batches import score_ids
 from tplink.errors import TplinkError, quote, unknown, whole_number
-from tplink.evaluation import counting
+from tplink.evaluation import counting, rankings
 from tplink.evaluation.negatives import distinct_negatives, pairs_in_reach
 from tplink.evaluation.splits import Trial
 from tplink.indices import Index
@@ -146,10 +146,10 @@ def _measured(trial: Trial, index: Index, found: Standings, request: Request) ->
     best, lists = found.best, None
     if at_top and (not best or (index.proposers(trial.train) and not isinstance(request.negatives, tuple))):
         deepest = max(metric.k or top for metric in at_top)
-        best = counting.against_best(trial, index, found.positives, deepest, request.memory)
+        best = rankings.against_best(trial, index, found.positives, deepest, request.memory)
     if by_node := request.names("recall", "ndcg"):
         deepest = max(metric.k or top for metric in by_node)
-        lists = counting.for_each_node(trial, index, found.positives, deepest, request.memory)
+        lists = rankings.for_each_node(trial, index, found.positives, deepest, request.memory)
     sources: dict[str, Any] = {
         "auc": found.overall,
         "average_precision": found.ranks,

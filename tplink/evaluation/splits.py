@@ -11,9 +11,11 @@ from torch import Tensor
 
 from tplink.errors import TplinkError, counted, quote, unknown, whole_number
 from tplink.graph import Graph, require_graph
-from tplink.topology import Topology, symmetric_csr
+from tplink.lists import symmetric_csr
+from tplink.topology import Topology
 from tplink_kernels.arrays import Csr
 
+SPLIT_BYTES_PER_LINK = 220
 METHODS = ["random", "connected", "time"]
 
 

@@ -8,7 +8,8 @@ from typing import Any
 import pandas as pd
 
 from tplink.errors import TplinkError, quote
-from tplink.evaluation.api import evaluate, usual_indices
+from tplink.evaluation.api import evaluate
+from tplink.evaluation.usual import usual_indices
 from tplink.graph import Graph, require_graph
 from tplink.indices import Index, resolve_indices
 from tplink.indices.registry import parse_setting

@@ -10,9 +10,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tplink.encoding import BUILD_BYTES_PER_ROW
 from tplink.errors import TplinkError
 from tplink.foreign import Coded
-from tplink.graph import BUILD_BYTES_PER_ROW
 from tplink.io.ends import CHOOSE
 from tplink.io.header import NUMBER, TITLE_ROWS, Row, has_column_names, is_unnamed
 from tplink.io.layout import Layout, Report

@@ -1,11 +1,13 @@
 """What the caller says of a file, and what a reader says back."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from tplink.errors import counted
 from tplink.memory import Memory
+from tplink.progress import log
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Report:
         ]
         return [*self.notes, *counts, *self.doubts]
 
-    @property
-    def is_routine(self) -> bool:
-        return not (self.doubts or self.counts["nameless"])
+    def say(self, *first: str) -> None:
+        if remarks := [*first, *self.remarks()]:
+            level = logging.WARNING if self.doubts or self.counts["nameless"] else logging.INFO
+            log.log(level, "%s: %s", self.label, "; ".join(remarks))

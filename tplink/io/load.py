@@ -1,20 +1,19 @@
-"""Graphs, pairs and nodes from files of any format."""
+"""Graphs from files of any format."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import torch
 
 from tplink.devices import resolve_device
+from tplink.encoding import BUILD_BYTES_PER_ROW
 from tplink.errors import TplinkError, counted, quote
 from tplink.examples import EXAMPLE_PREFIX, example
 from tplink.foreign import Coded
-from tplink.graph import BUILD_BYTES_PER_ROW, Graph
+from tplink.graph import Graph
 from tplink.io import binary, matrices, networks, tables
 from tplink.io.columnar import columnar_chunks
 from tplink.io.grids import read_grid
@@ -22,7 +21,7 @@ from tplink.io.layout import Layout, Report
 from tplink.io.opening import File, claim_to_read, label_of, read_whole, reading, suffix_of
 from tplink.io.rows import Chunk, names_frame, times_of
 from tplink.memory import Memory, on_host
-from tplink.progress import held_notes, log
+from tplink.progress import held_notes
 
 # By suffix: the reader, and the memory that it takes for a byte of the file.
 WHOLE_FILES: dict[str, tuple[Any, int]] = {
@@ -41,7 +40,6 @@ UNREAD = {
     ".pickle": "Parquet",
     ".pt": ".npy",
 }
-PAIR_BYTES = 32
 
 
 def _refuse_table_options(layout: Layout, report: Report) -> None:
@@ -140,7 +138,7 @@ def load(
         _refuse_table_options(replace(layout, time=None if time is True else time), report)
         if not (graph := binary.read_graph(file)).bipartite and bipartite:
             raise TplinkError(f"{report.label} is not bipartite; convert it again with --bipartite")
-        _say(report, " and ".join(graph.sizes()))
+        report.say(" and ".join(graph.sizes()))
         return graph.to(place)
     edges, times = _edges(file, layout, report)
     pa.default_memory_pool().release_unused()
@@ -151,49 +149,5 @@ def load(
     if repeats := rows - graph.num_edges - graph.loops:
         report.notes.append(f"merged {repeats:,} repeated or reversed")
     read = counted(report.counts["row"], "row") if report.counts["row"] else counted(rows, "pair")
-    _say(report, f"{', '.join(nodes)} and {links} from {read}")
+    report.say(f"{', '.join(nodes)} and {links} from {read}")
     return graph
-
-
-def _say(report: Report, *first: str) -> None:
-    if remarks := [*first, *report.remarks()]:
-        log.log(
-            logging.INFO if report.is_routine else logging.WARNING, "%s: %s", report.label, "; ".join(remarks)
-        )
-
-
-def _name_chunks(file: File, graph: Graph, width: int, layout: Layout, report: Report) -> Iterator[Chunk]:
-    def known(name: str) -> bool:
-        return any(side.find(pd.Index([name])) >= 0 for side in graph.names)
-
-    return tables.table_chunks(file, width, layout, report, known)
-
-
-def _numbered(chunks: list[Chunk], graph: Graph, width: int, report: Report) -> pd.DataFrame:
-    return graph.in_own_order(names_frame(chunks, width, report)).set_axis(range(width), axis=1)
-
-
-def name_windows(file: File, graph: Graph, width: int, layout: Layout, rows: float) -> Iterator[pd.DataFrame]:
-    """A file of pairs (width 2) or nodes (width 1) of the graph, about so many rows at a time."""
-    report, waiting = Report(label_of(file), graph.bipartite), list[Chunk]()
-    if suffix_of(file) == ".npy":
-        if (array := load_array(file)).ndim != width or (width == 2 and 2 not in array.shape):
-            raise TplinkError(
-                f"{report.label} has the shape {list(array.shape)}, not {['[N]', '[P, 2]'][width - 1]}"
-            )
-        yield pd.DataFrame(array.T if array.ndim == 2 and array.shape[1] != 2 else array)
-        return
-    for chunk in _name_chunks(file, graph, width, layout, report):
-        if sum(len(part.names[0]) for part in waiting) >= rows:
-            yield _numbered(waiting, graph, width, report)
-            waiting = []
-        waiting.append(chunk)
-        report.counts.update(chunk.counts)
-        claim_to_read(report.label, PAIR_BYTES * sum(len(part.names[0]) for part in waiting), layout.memory)
-    _say(report)
-    yield _numbered(waiting, graph, width, report) if waiting else pd.DataFrame(columns=range(width))
-
-
-def load_array(file: File) -> np.ndarray:
-    with reading(label_of(file)):
-        return np.load(file, mmap_mode="r", allow_pickle=False)

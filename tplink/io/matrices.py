@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tplink.encoding import BUILD_BYTES_PER_NODE, BUILD_BYTES_PER_ROW, require_room_for
 from tplink.errors import TplinkError, quote, unknown
 from tplink.foreign import Coded, coded
-from tplink.graph import BUILD_BYTES_PER_NODE, BUILD_BYTES_PER_ROW, require_room_for
 from tplink.io.layout import Layout, Report
 from tplink.io.opening import claim_to_read
 

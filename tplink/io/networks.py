@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tplink.encoding import BUILD_BYTES_PER_NODE, require_room_for
 from tplink.errors import TplinkError, quote
 from tplink.foreign import Coded, of_networkx
-from tplink.graph import BUILD_BYTES_PER_NODE, require_room_for
 from tplink.io.layout import Layout, Report
 from tplink.io.lines import Block
 from tplink.io.opening import claim_to_read

@@ -8,8 +8,8 @@ import numpy as np
 from torch import Tensor
 
 from tplink.errors import counted, whole_number
-from tplink.evaluation.api import SMALL_LINKS, usual_indices
 from tplink.evaluation.measure import Metric, Request, measure
+from tplink.evaluation.usual import SMALL_LINKS, usual_indices
 from tplink.indices import Index, Pairs, register, resolve_index
 from tplink.indices.base import Job, require_choice
 from tplink.learned.inner import inner_trials

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from tplink.errors import counted, whole_number
-from tplink.evaluation.api import SPLIT_BYTES_PER_LINK
+from tplink.evaluation.splits import SPLIT_BYTES_PER_LINK
 from tplink.indices import Index, Pairs, register, resolve_index
 from tplink.indices.base import Job
 from tplink.learned import examples

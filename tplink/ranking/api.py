@@ -11,11 +11,11 @@ from tplink.cluster.crew import Crew
 from tplink.errors import TplinkError, counted, quote, whole_number
 from tplink.graph import Graph, require_graph
 from tplink.indices import Index, resolve_index
+from tplink.lists import symmetric_csr
 from tplink.memory import Memory, claim
 from tplink.progress import log, with_progress
 from tplink.ranking.boards import BestOverall, BestPerNode, Board, first_of_each
 from tplink.ranking.shared import shared_best
-from tplink.topology import symmetric_csr
 from tplink_kernels.arrays import Csr
 
 WINDOW_ENTRIES = 2**22  # of a result that is streamed

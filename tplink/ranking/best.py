@@ -5,12 +5,12 @@ import torch
 from tplink.batches import claim_for, score_ids
 from tplink.errors import counted
 from tplink.indices.base import Index, Job
+from tplink.lists import pack
 from tplink.memory import Memory
 from tplink.ranking.boards import Board, Ties, first_of_each
 from tplink.ranking.fill import filled
 from tplink.ranking.search import Search
 from tplink.scans import Scan
-from tplink.topology import pack
 from tplink_kernels.arrays import ALMOST_ZERO, Entries
 
 SHORTLIST_FACTOR, SHORTLIST, ONE_SHORTLIST = 2, 10, 8000

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from tplink import ops
+from tplink.lists import connected_labels
 from tplink.solvers.factorise import definite_inverse
 from tplink.solvers.pieces import Piece
-from tplink.topology import connected_labels
 from tplink_kernels.arrays import Csr
 from tplink_kernels.ragged import offsets, scattered
 

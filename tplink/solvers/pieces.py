@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from tplink import ops
-from tplink.topology import Topology, inverse, per_graph
+from tplink.lists import inverse
+from tplink.topology import Topology, per_graph
 from tplink_kernels.arrays import Csr
 from tplink_kernels.ragged import all_links, degrees, links_of, offsets
 

@@ -13,7 +13,7 @@ from torch import Tensor
 from tplink_kernels.arrays import Array, Csr
 from tplink_kernels.cpu.grouping import Groups, group
 from tplink_kernels.cpu.lists import degree, links
-from tplink_kernels.cpu.runtime import host, in_parallel, kernel, running_total, signed
+from tplink_kernels.cpu.runtime import helper, host, in_parallel, kernel, running_total, signed
 
 PAIR_STEPS = 3000  # a guess, to share the pairs among threads
 SHELL, SIZE, RADIUS, COST = range(4)
@@ -25,7 +25,7 @@ class Ball(NamedTuple):
     state: Array  # int64 [4]: where the outer SHELL starts, the SIZE, the RADIUS, and the COST of growing
 
 
-@kernel
+@helper
 def _recentre(graph: Csr[Array], ball: Ball, centre: int) -> None:
     for i in range(ball.state[SIZE]):
         ball.level[ball.nodes[i]] = 0
@@ -33,7 +33,7 @@ def _recentre(graph: Csr[Array], ball: Ball, centre: int) -> None:
     ball.state[SHELL], ball.state[SIZE], ball.state[RADIUS], ball.state[COST] = 0, 1, 0, degree(graph, centre)
 
 
-@kernel
+@helper
 def _grow(graph: Csr[Array], ball: Ball, other: Ball, finish_shell: bool) -> bool:
     """Add a shell, and say whether it meets the other ball."""
     first, last, met = ball.state[SHELL], ball.state[SIZE], False

@@ -15,6 +15,7 @@ from tplink_kernels.cpu.grouping import Groups, group
 from tplink_kernels.cpu.lists import degree, has_link, links, places
 from tplink_kernels.cpu.prefetch import fetch_lists
 from tplink_kernels.cpu.runtime import (
+    helper,
     host,
     in_equal_parts,
     in_parallel,
@@ -49,7 +50,7 @@ def _links_among(graph: Csr[Array], common: Array, size: int, marks: Array) -> i
     return found
 
 
-@kernel
+@helper
 def _total(graph: Csr[Array], weights: Array | None, common: Array, size: int, marks: Array) -> float:
     """The sum of the weights, of which there may be none, or with None the links among the nodes."""
     if weights is None:

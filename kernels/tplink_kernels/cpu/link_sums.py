@@ -14,7 +14,7 @@ from torch import Tensor
 
 from tplink_kernels.arrays import Array, Csr
 from tplink_kernels.cpu.lists import links, places
-from tplink_kernels.cpu.runtime import host, in_parallel, inlined, kernel, running_total, unsigned
+from tplink_kernels.cpu.runtime import helper, host, in_parallel, inlined, kernel, running_total, unsigned
 
 WORD = 64
 
@@ -28,7 +28,7 @@ def _bit_count(word: int) -> int:
     return (word * unsigned(0x0101010101010101)) >> unsigned(56)
 
 
-@kernel
+@helper
 def _build_word(graph: Csr[Array], first_z: int, stop: int, words: Array, touched: Array) -> int:
     used = 0
     for z in range(first_z, min(first_z + WORD, len(words))):
@@ -42,7 +42,7 @@ def _build_word(graph: Csr[Array], first_z: int, stop: int, words: Array, touche
     return used
 
 
-@kernel
+@helper
 def _build_table(weights: Array, first_z: int, table: Array) -> None:
     for byte in range(8):
         for bit in range(8):

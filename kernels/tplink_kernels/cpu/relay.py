@@ -13,7 +13,7 @@ from torch import Tensor
 
 from tplink_kernels.arrays import COUNTED, STORED, WEIGHTED, Array, Csr, Relay
 from tplink_kernels.cpu.lists import degree, has_link, links
-from tplink_kernels.cpu.runtime import host, inlined, kept, kernel, node_id, signed, unsigned
+from tplink_kernels.cpu.runtime import helper, host, inlined, kept, node_id, signed, unsigned
 
 LAST_TAG = 2**31 - 1
 SEARCH_STEPS = 24  # one binary search, in steps of a scan
@@ -41,7 +41,7 @@ def host_relay(relay: Relay[Tensor]) -> Relay[Array]:
     return tables._replace(by_count=np.concatenate([[1.0], tables.by_count[1:]]))
 
 
-@kernel
+@helper
 def begin(graph: Csr[Array], relay: Relay[Array], x: int, state: Arrivals) -> None:
     """Make x the source, with no paths yet."""
     k = degree(graph, x)
@@ -55,7 +55,7 @@ def begin(graph: Csr[Array], relay: Relay[Array], x: int, state: Arrivals) -> No
         state.tags[2] = relay.group[x]
 
 
-@kernel
+@helper
 def set_factors(graph: Csr[Array], relay: Relay[Array], x: int, state: Arrivals) -> None:
     """The cells hold no values of a counted relay, so with its factors they serve any other too."""
     k, last, alone = degree(graph, x), graph.starts[x + 1], relay.direct**relay.exponent
@@ -72,7 +72,7 @@ def set_factors(graph: Csr[Array], relay: Relay[Array], x: int, state: Arrivals)
         state.factors[k + 1 + j] = value
 
 
-@kernel
+@helper
 def _tag(graph: Csr[Array], x: int, place: int, state: Arrivals) -> int:
     return (state.tags[0] + graph.starts[x + 1] - signed(place)) << 32
 
@@ -103,7 +103,7 @@ def _follow_paths(
     return count
 
 
-@kernel
+@helper
 def expand(graph: Csr[Array], relay: Relay[Array], x: int, state: Arrivals, reached: Array | None) -> int:
     """Reach every z of x. List them in `reached`, if given, and return their number.
 
@@ -140,7 +140,7 @@ def probe(graph: Csr[Array], relay: Relay[Array], x: int, z: int, link_of: Array
                 _add_path(relay, relay.kind == WEIGHTED, _tag(graph, x, link, state), w, node_id(z), state)
 
 
-@kernel
+@helper
 def finish(
     graph: Csr[Array], relay: Relay[Array], x: int, state: Arrivals, reached: Array, count: int
 ) -> int:

@@ -33,6 +33,8 @@ signed: Callable[[Any], int] = cast(Any, np.int64)
 unsigned: Callable[[Any], int] = cast(Any, np.uint64)
 node_id: Callable[[Any], int] = cast(Any, np.uint32)
 
+# Kernels allocate nothing, so reference counting is off: threads would queue on its atomics.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _OPENMP_PARALLEL = getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
 _HERE = Path(__file__).parent
 _SOURCES = zlib.crc32(
@@ -55,23 +57,26 @@ class _CompileNote(event.Listener):
 event.register("numba:compile", _CompileNote())
 
 
-def kernel(function: Kernel, inline: bool = False) -> Kernel:
+def kernel(function: Kernel) -> Kernel:
     """Compile on first use, and keep the result on disk.
 
-    Kernels allocate nothing, so reference counting is off: its atomics would make threads queue on shared
-    arrays. Numba's cache misses a change to a helper in another file, so the name carries all sources' hash.
+    Numba's cache misses a change to a helper in another file, so the name carries all sources' hash.
     """
     function.__qualname__ += f"_{_SOURCES:08x}"
-    options = {"nogil": True, "error_model": "numpy", "forceinline": inline, "_nrt": False}
     try:
-        return numba.njit(function, cache=True, **options)
+        return numba.njit(function, cache=True, **_OPTIONS)
     except RuntimeError:  # neither the install nor the user's cache folder can be written
-        return numba.njit(function, **options)
+        return numba.njit(function, **_OPTIONS)
+
+
+def helper(function: Kernel, inline: bool = False) -> Kernel:
+    """For kernels to call, never Python: the wrapper for that would take longer to compile than the rest."""
+    return numba.njit(function, no_cpython_wrapper=True, forceinline=inline, **_OPTIONS)
 
 
 def inlined(function: Kernel) -> Kernel:
     """A helper of an inner loop: a real call would copy every field of its tuples."""
-    return kernel(function, inline=True)
+    return helper(function, inline=True)
 
 
 def host(value: Any) -> Any:

@@ -20,13 +20,13 @@ from tplink_kernels.cpu.relay import (
     host_relay,
     relay_scratch,
 )
-from tplink_kernels.cpu.runtime import host, kernel, running_total, signed
-from tplink_kernels.cpu.select import ALL, Row, collect, column_stop, harvest, spread
+from tplink_kernels.cpu.row import ALL, Row, collect, column_stop, harvest, spread
+from tplink_kernels.cpu.runtime import helper, host, kernel, running_total, signed
 
 PUSH_STEPS = 12  # starting on a list, in steps of a pull
 
 
-@kernel
+@helper
 def _arrivals(
     graph: Csr[Array],
     relay: Relay[Array],
@@ -43,7 +43,7 @@ def _arrivals(
     return count
 
 
-@kernel
+@helper
 def _columns_in_reach(graph: Csr[Array], values: Array, floor: float, stop: int) -> int:
     squares = 0.0
     for value in values:

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 
 from tplink import ops
+from tplink.lists import assemble, inverse
 from tplink.progress import with_progress
-from tplink.topology import Topology, assemble, inverse, per_graph
+from tplink.topology import Topology, per_graph
 from tplink_kernels.arrays import Entries, Wanted
 from tplink_kernels.ragged import slices
 
