@@ -4,22 +4,19 @@ import logging
 
 import numpy as np
 
+from benchmarks.peers.graph_libraries import PREDICTORS, networkit_graph
 from benchmarks.tools import Tplink
 from benchmarks.whole_runs import command, pic_seconds
-from benchmarks.workload import make_workload, markdown, timed
+from benchmarks.workload import SMALL_NODES, make_workload, markdown, timed
 
-PREDICTORS = {"cn": "CommonNeighborsIndex", "ra": "ResourceAllocationIndex", "aa": "AdamicAdarIndex"}
+INDICES = ["cn", "ra", "aa"]
 
 
 def networkit_auc(train, probe, num_nodes, threads):
-    import networkit
     from networkit import linkprediction
 
-    networkit.setNumberOfThreads(threads)
-    graphs = [networkit.Graph(num_nodes), networkit.Graph(num_nodes)]
-    for graph, edges in zip(graphs, (train, np.concatenate([train, probe]))):
-        graph.addEdges(tuple(np.ascontiguousarray(edges.T, np.uint64)))
-    for name in PREDICTORS.values():
+    graphs = [networkit_graph(num_nodes, edges, threads) for edges in (train, np.concatenate([train, probe]))]
+    for name in map(PREDICTORS.get, INDICES):
         roc = linkprediction.ROCMetric(graphs[1])
         roc.getCurve(getattr(linkprediction, name)(graphs[0]).runAll(), 10_000)
         yield roc.getAreaUnderCurve()
@@ -32,12 +29,12 @@ def against_networkit(work, threads):
     tool, probe = Tplink(work, threads), work.pairs
 
     def evaluate():
-        return tool.tp.evaluate(tool.graph, list(PREDICTORS), test=probe, metrics="auc", exact=True).auc
+        return tool.tp.evaluate(tool.graph, INDICES, test=probe, metrics="auc", exact=True).auc
 
     kind = np.zeros((work.num_nodes,) * 2, np.int8)
     kind[tuple(probe.T)], kind[tuple(work.edges.T)] = 1, -1
     pairs = np.argwhere(np.triu(kind >= 0, 1))
-    expected = [roc_auc_score(kind[tuple(pairs.T)], tool.score(index, pairs)) for index in PREDICTORS]
+    expected = [roc_auc_score(kind[tuple(pairs.T)], tool.score(index, pairs)) for index in INDICES]
     np.testing.assert_allclose(evaluate(), expected, rtol=1e-9)
     tool.forget()
     ours, (areas, theirs) = (
@@ -61,7 +58,8 @@ def whole_command(source, work, threads):
 def run(source, num_pairs, threads):
     logging.disable(logging.WARNING)
     work = make_workload(source, num_pairs)
-    if work.num_nodes > 6000:
+    if work.num_nodes > SMALL_NODES:
         return f"{work}\n\n{whole_command(source, work, threads)}"
-    work = make_workload(source, round(len(work.edges) / 9) - 1)  # only held-out links
+    train, probe = make_workload(source, 0, held_out_share=0).split()
+    work = train._replace(pairs=probe)
     return f"{work}\n\n{against_networkit(work, threads)}"

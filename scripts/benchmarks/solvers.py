@@ -1,4 +1,4 @@
-"""Katz, ACT and Cos+ against dense NumPy, SciPy's iterations and NetworKit's projection."""
+"""Katz, ACT and Cos+ against dense NumPy and NetworKit's projection."""
 
 import logging
 import multiprocessing
@@ -6,11 +6,13 @@ from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 
-from benchmarks.tools import Tplink, symmetric_matrix
+from benchmarks.peers.graph_libraries import networkit_graph
+from benchmarks.peers.scipy import EPSILON, components, symmetric_matrix
+from benchmarks.tools import Tplink
 from benchmarks.verify import TOLERANCE
-from benchmarks.workload import make_workload, markdown, peak_megabytes, timed
+from benchmarks.workload import SMALL_NODES, make_workload, markdown, peak_megabytes, timed
 
-EPSILON, FEW_PAIRS, MEASURED_PAIRS = 0.001, 128, 400
+MEASURED_PAIRS = 400
 NETWORKIT_TOLERANCE = 0.25  # it then solves for log₂ n / 0.25² columns
 SKETCHES = [8, 16, 32, 64, 128, 256]
 COLUMNS = ["job", "peer", "peer s", "peer's error", "tplink s", "our error", "our peak MB", "ratio"]
@@ -38,12 +40,6 @@ def errors(got, exact, floor=1e-280):
 def row(job, peer, their_seconds, their_error, seconds, error, peak):
     figures = [f"{their_seconds:.2f}", f"{their_error:.1e}", f"{seconds:.2f}", f"{error:.1e}", peak]
     return [job, peer, *figures, f"{their_seconds / seconds:.1f}"]
-
-
-def components(a):
-    from scipy.sparse.csgraph import connected_components
-
-    return connected_components(a, directed=False)[1]
 
 
 def dense_numpy(a, index, x, y):
@@ -76,47 +72,6 @@ def all_pairs(work, threads):
         )
 
 
-def scipy_pairs(a, index, pairs, tolerance):
-    import scipy.sparse as sp
-    from scipy.sparse.linalg import cg
-
-    degree, part, scores = a.sum(1), components(a), np.zeros(len(pairs))
-    laplacian, jacobi = (sp.diags_array(degree) - a).tocsr(), sp.diags_array(1 / np.maximum(degree, 1))
-    damped = EPSILON * a
-    for i in np.flatnonzero(part[pairs[:, 0]] == part[pairs[:, 1]]):
-        (x, y), vector, last = pairs[i], np.zeros(len(degree)), 0
-        vector[x] = 1
-        if index == "act":
-            vector[y] = -1
-            scores[i] = 1 / (vector @ cg(laplacian, vector, rtol=tolerance, M=jacobi)[0])
-            continue
-        while last + vector[y] >= tolerance * scores[i]:  # two terms, as every other one may be 0
-            last, vector = vector[y], damped @ vector
-            scores[i] += vector[y]
-    return scores
-
-
-def few_pairs(work, threads):
-    """SciPy gets the loosest power of ten as its tolerance that turns out accurate enough."""
-    a, pairs = symmetric_matrix(work), work.pairs[:FEW_PAIRS]
-    for index, peer, loosest, tight in [("katz", "SciPy series", 5, 1e-10), ("act", "SciPy `cg`", 3, 1e-6)]:
-        exact, (got, seconds, peak) = scipy_pairs(a, index, pairs, tight), ours(work, threads, index, pairs)
-        assert errors(got, exact).max() <= TOLERANCE
-        for digits in range(loosest, 12):
-            result, theirs = timed(lambda i=index, d=digits: scipy_pairs(a, i, pairs, 10.0**-d))
-            if (their_error := errors(result, exact).max()) <= TOLERANCE:
-                break
-        yield row(
-            f"`{index}`, {FEW_PAIRS} pairs",
-            peer,
-            theirs,
-            their_error,
-            seconds,
-            errors(got, exact).max(),
-            peak,
-        )
-
-
 def sketched(work, threads):
     """On the largest component, as NetworKit needs. We get the least sketch with no more mean error."""
     import networkit
@@ -127,9 +82,7 @@ def sketched(work, threads):
     edges, pairs = (number[ends[inside[ends].all(1)]] for ends in (work.edges, work.pairs))
     work = work._replace(edges=edges, pairs=np.resize(pairs, work.pairs.shape), num_nodes=int(inside.sum()))
     exact = ours(work, threads, "act", work.pairs[:MEASURED_PAIRS])[0]
-    networkit.setNumberOfThreads(threads)
-    graph = networkit.Graph(work.num_nodes)
-    graph.addEdges(tuple(np.ascontiguousarray(edges.T, np.uint64)))
+    graph = networkit_graph(work.num_nodes, edges, threads)
 
     def commute_times():
         projection = networkit.distance.CommuteTimeDistance(graph, NETWORKIT_TOLERANCE)
@@ -149,11 +102,7 @@ def sketched(work, threads):
 
 
 def run(source, num_pairs, threads):
-    """A small graph is timed on all pairs, a large one on a few and by sketch."""
+    """A small graph is timed on all pairs, a large one by sketch."""
     work = make_workload(source, num_pairs, held_out_share=0)
-    rows = (
-        [*all_pairs(work, threads)]
-        if work.num_nodes < 6000
-        else [*few_pairs(work, threads), *sketched(work, threads)]
-    )
+    rows = [*all_pairs(work, threads)] if work.num_nodes <= SMALL_NODES else [*sketched(work, threads)]
     return f"{work.num_nodes:,} nodes, {len(work.edges):,} links\n\n{markdown(COLUMNS, rows)}"

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.tools import Tplink
-from benchmarks.workload import TOP_OVERALL, TOP_PER_NODE, make_workload, markdown, timed
+from benchmarks.workload import SMALL_NODES, TOP_OVERALL, TOP_PER_NODE, make_workload, markdown, timed
 
 WITH_PEAK = (
     "from tplink.cli.main import program; assert not program(); print(open('/proc/self/status').read())"
@@ -56,7 +56,7 @@ def _shortlist_recall(source):
 def stack(source, num_pairs, threads):
     logging.disable(logging.WARNING)
     work = make_workload(source, num_pairs)
-    if 1000 < work.num_nodes < 6000:
+    if 1000 < work.num_nodes <= SMALL_NODES:
         return "shortlists hold {:.0%} of the top 100, and {:.0%} of each node's top 10".format(
             *_shortlist_recall(source)
         )

@@ -9,17 +9,43 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.generated import GENERATED
+
 TOP_OVERALL, TOP_PER_NODE = 100, 10
+SMALL_NODES = 6000  # a dense matrix is affordable
+PROBE = 0.1
 
 
 class Workload(NamedTuple):
-    edges: np.ndarray  # [E, 2], each link once
+    edges: np.ndarray  # [E, 2], each link once, sorted
     pairs: np.ndarray  # [P, 2]: any held-out links, and uniform pairs
     num_nodes: int | tuple[int, int]
 
     @property
     def bipartite(self):
         return isinstance(self.num_nodes, tuple)
+
+    @property
+    def first_target(self):
+        """In a matrix of both sides."""
+        return self.num_nodes[0] if self.bipartite else 0
+
+    def keys(self, pairs):
+        x, y = pairs.T.astype(np.int64)
+        return x << 32 | y if self.bipartite else np.minimum(x, y) << 32 | np.maximum(x, y)
+
+    def uniform_pairs(self, count, seed):
+        random = np.random.default_rng(seed)
+        if self.bipartite:
+            return random.integers(0, self.num_nodes, (count, 2))
+        x, step = random.integers([[0], [1]], self.num_nodes, (2, count))
+        return np.stack([x, (x + step) % self.num_nodes], axis=1)
+
+    def split(self, share=PROBE):
+        """The rest, and the links that `tp.evaluate` holds out first."""
+        held = np.zeros(len(self.edges), bool)
+        held[np.random.default_rng([0, 0]).permutation(len(held))[: int(share * len(held) + 0.5)]] = True
+        return self._replace(edges=self.edges[~held]), self.edges[held]
 
     def __str__(self):
         nodes = " + ".join(f"{count:,}" for count in np.atleast_1d(self.num_nodes))
@@ -33,23 +59,24 @@ def add_data_option(parser):
 
 
 def locate(graph, data):
-    """A file, an example, or the name of an edge list somewhere in the data folder; None if there is none."""
-    if graph.startswith("example:") or Path(graph).is_file():
+    """A file, a generated graph, or the name of an edge list in the data folder; None if there is none."""
+    if graph.startswith("example:") or graph in GENERATED or Path(graph).is_file():
         return graph
     return next(iter(sorted(data.rglob(f"{graph}.tsv*"))), None)
 
 
-def make_workload(source, num_pairs, held_out_share=0.1):
+def make_workload(source, num_pairs, held_out_share=PROBE):
     import tplink as tp
 
-    graph = tp.load(source, device="cpu")
-    edges, n = graph.adjacency.to_sparse_coo().indices().T.numpy(), graph.num_nodes
-    rng = np.random.default_rng(0)
-    edges = rng.permutation(edges[edges[:, 0] < edges[:, 1]])
-    held_out, kept = np.split(edges, [int(len(edges) * held_out_share)])
-    x = rng.integers(0, n, max(num_pairs - len(held_out), 0))
-    uniform = np.stack([x, (x + rng.integers(1, n, len(x))) % n], axis=1)
-    return Workload(kept, rng.permutation(np.concatenate([held_out[:num_pairs], uniform])), n)
+    graph = (
+        tp.Graph(GENERATED[source](), device="cpu") if source in GENERATED else tp.load(source, device="cpu")
+    )
+    edges = graph.adjacency.to_sparse_coo().indices().T.numpy()
+    work, held_out = Workload(edges[edges[:, 0] < edges[:, 1]], None, graph.num_nodes).split(held_out_share)
+    shuffled = np.random.default_rng(0).permutation
+    held_out = shuffled(held_out)[: int(held_out_share * num_pairs)]
+    uniform = work.uniform_pairs(num_pairs - len(held_out), seed=0)
+    return work._replace(pairs=shuffled(np.concatenate([held_out, uniform])))
 
 
 def bipartite_workload(source, num_pairs, sampled_sources=None):
@@ -66,7 +93,8 @@ def bipartite_workload(source, num_pairs, sampled_sources=None):
     edges = edges[np.isin(edges[:, 0], rng.permutation(np.unique(edges[:, 0]))[:sampled_sources])]
     edges = np.stack([np.unique(end, return_inverse=True)[1] for end in edges.T], axis=1)
     sizes = tuple((edges.max(0) + 1).tolist())
-    return Workload(edges, rng.integers(0, sizes, (num_pairs, 2)), sizes)
+    work = Workload(edges, None, sizes)
+    return work._replace(pairs=work.uniform_pairs(num_pairs, seed=0))
 
 
 def beta_of(index):

@@ -1,0 +1,26 @@
+"""Graphs that need no file, as [E, 2] links."""
+
+import numpy as np
+
+EXPONENT, MEAN_DEGREE = 2.7, 10
+
+
+def grid(side):
+    node = np.arange(side * side).reshape(side, side)
+    ends = [(node[:, :-1], node[:, 1:]), (node[:-1], node[1:])]
+    return np.concatenate([np.stack([a.ravel(), b.ravel()], axis=1) for a, b in ends])
+
+
+def heavy_tailed(links):
+    """Chung-Lu: both ends are drawn by weights that give degrees a power law. Names are shuffled."""
+    random, n = np.random.default_rng(0), 2 * links // MEAN_DEGREE
+    weights = np.arange(1, n + 1) ** (-1 / (EXPONENT - 1))
+    ends = np.repeat(random.permutation(n), random.multinomial(2 * links, weights / weights.sum()))
+    return random.permutation(ends).reshape(-1, 2)
+
+
+GENERATED = {
+    "grid": lambda: grid(708),
+    "heavy-1M": lambda: heavy_tailed(10**6),
+    "heavy-10M": lambda: heavy_tailed(10**7),
+}
