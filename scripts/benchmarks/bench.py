@@ -50,7 +50,7 @@ def main():
     parser.add_argument("--index", action="append", help="default: one of each family")
     parser.add_argument("--job", action="append", choices=JOBS, help="default: all")
     parser.add_argument("--no-command", action="store_true", help="leave out the command line")
-    parser.add_argument("--limit", type=float, default=60, help="seconds after which a call is stopped")
+    parser.add_argument("--limit", type=float, default=30.0, help="seconds after which a call is stopped")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument(
         "--out", type=Path, default="reports", help="the folder whose table and chart are updated"

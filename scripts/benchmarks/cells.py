@@ -26,9 +26,10 @@ ON_LARGE_GRAPHS = {
     "stack": ["predict"],
     "pmis": ["recommend"],
 }
-MOST_NETWORKX_LINKS = 2_000_000
-MARGIN, PIC_MARGIN, LEAST_PATIENCE = 5, 50, 1.0  # a peer is stopped at so many times our seconds
-LONGEST_COMMAND = 5  # seconds in Python; a longer job differs only by the start
+MARGINS, MARGIN = {"pic": 50, "cn": 6, "ra": 6, "aa": 6}, 3  # a peer is stopped at so many times our seconds
+LEAST_PATIENCE = 1.0
+NO_LESS_THAN = {"score 1000000": "score 10000", "recommend": "predict", "evaluate": "predict"}
+LONGEST_COMMAND = 3  # seconds in Python; a longer job differs only by the start
 
 
 def jobs_of(index, work):
@@ -39,10 +40,9 @@ def jobs_of(index, work):
 
 class Cells:
     def __init__(self, work, threads, limit):
-        self.work, self.threads, self.limit = work, threads, limit
+        self.work, self.threads, self.limit, self.stopped = work, threads, limit, set()
         self.ours, self.folder = Worker("tplink", work, threads), tempfile.TemporaryDirectory()
-        names = [name for name in PEERS if name != "NetworkX" or len(work.edges) < MOST_NETWORKX_LINKS]
-        self.peers = [Worker(name, work, threads) for name in names[: 3 if work.bipartite else None]]
+        self.peers = [Worker(name, work, threads) for name, tool in PEERS.items() if tool.takes(work)]
 
     def close(self):
         for worker in [self.ours, *self.peers]:
@@ -76,7 +76,7 @@ class Cells:
 
     def _fastest_peer(self, kind, index, num_pairs, result, seconds):
         """Each is stopped once it is well behind us, or behind another."""
-        margin = PIC_MARGIN if (index, num_pairs) == ("pic", 10**6) else MARGIN
+        margin = MARGINS.get(index, MARGIN) if num_pairs == 10**6 or kind == "recommend" else MARGIN
         patience, times = min(max(margin * seconds, LEAST_PATIENCE), self.limit), {}
         peers = [peer for peer in self.peers if peer.has(kind, index)]
         for peer in peers:
@@ -84,7 +84,8 @@ class Cells:
             theirs, first = peer.first(*job)
             if theirs is not None:
                 assert_agrees(kind, index, result, theirs)
-                times[peer.name] = peer.steady(first, *job)
+                is_close = num_pairs == WARM_PAIRS or first < 4 * min(times.values(), default=first)
+                times[peer.name] = peer.steady(first, *job) if is_close else first
                 patience = min(patience, max(1.2 * times[peer.name], LEAST_PATIENCE / 2))
         if not times:
             return {"peer": peers[-1].name, "peer_s": job[-1], "peer_stopped": True} if peers else {}
@@ -92,11 +93,14 @@ class Cells:
         return {"peer": name, "peer_s": times[name], "peer_stopped": False, "scipy_s": times.get("SciPy")}
 
     def measure(self, index, job, with_command):
-        kind, _, count = job.partition(" ")
+        if (index, NO_LESS_THAN.get(job)) in self.stopped:
+            return {"python_s": self.limit, "stopped": True}
+        (kind, _, count), name = job.partition(" "), index
         num_pairs = int(count or 0)
         index = "pic:beta=0.4" if index == "pic" and kind in ("predict", "recommend") else index
         result, first = self.ours.first(kind, index, num_pairs, self.limit)
         if result is None:
+            self.stopped.add((name, job))
             return {"python_s": first, "stopped": True}
         seconds = self.ours.steady(first, kind, index, num_pairs, self.limit)
         cell = {"python_s": seconds, **self._fastest_peer(kind, index, num_pairs, result, seconds)}

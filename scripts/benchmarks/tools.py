@@ -20,6 +20,10 @@ class Tool:
     def __init__(self, work, threads):
         self.work, self.threads, self.prepared = work, threads, {}
 
+    @classmethod
+    def takes(cls, work):
+        return True
+
     def has(self, kind, index):
         name = index.partition(":")[0]
         return (kind in ("predict", "recommend") or name in self.scores) and (

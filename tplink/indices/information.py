@@ -18,6 +18,7 @@ from tplink.topology import Topology, per_graph
 CHUNK_CELLS = 2**18
 FIRST_RANK = 48
 RESIDUAL = 1e-12  # bits; the factors reproduce every entry of the table to this
+NOISE = 2.0**-51  # of the largest eigenvalue: rounding alone makes smaller ones
 STEPS_PER_BIT = 1e9  # the absolute floor of a difference of informations
 
 
@@ -61,7 +62,8 @@ def _factors(table: Tensor, degrees: Tensor) -> tuple[Tensor, Tensor]:
             return scales, vectors
         rank *= 4
     scales, vectors = torch.linalg.eigh(table)
-    return scales, vectors
+    used = scales.abs() > NOISE * scales.abs().max()
+    return scales[used], vectors[:, used]
 
 
 class Information:

@@ -66,6 +66,9 @@ class Search:
             rows, keep = self._unsettled(mirrored), keep * GROWTH
         return board.best
 
+    def _in_reach(self, rows: Tensor) -> Tensor:
+        return rows if self.ceilings is None else rows[self.ceilings[rows] >= self.board.floor[rows]]
+
     def _batches(self, rows: Tensor, keep: int) -> list[Tensor]:
         rows = rows[self.scan.steps[rows] > 0]
         held = self.scan.held(rows, self.board.wanted(keep)).double()
@@ -81,12 +84,9 @@ class Search:
     def _round(self, rows: Tensor, keep: int, mirrored: bool) -> Iterator[Entries]:
         """Up to `keep` scored pairs of each row that beat the floors of the moment, batch by batch."""
         board = self.board
-        for batch in with_progress(
-            self._batches(rows, keep), "ranking" if keep == self.first_keep else "checking"
-        ):
-            if self.ceilings is not None and not len(
-                batch := batch[self.ceilings[batch] >= board.floor[batch]]
-            ):
+        title = "ranking" if keep == self.first_keep else "checking"
+        for batch in with_progress(self._batches(self._in_reach(rows), keep), title):
+            if not len(batch := self._in_reach(batch)):
                 continue
             wanted = board.wanted(keep, mirrored)._replace(raw=not self.scan.exact)
             found = self.scan.rows(batch, wanted, self.workspace)

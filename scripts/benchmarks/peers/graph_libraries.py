@@ -8,8 +8,11 @@ BLOCK_PAIRS = 50_000
 
 
 class GraphLibrary(Tool):
-    def has(self, kind, index):
-        return not self.work.bipartite and super().has(kind, index)
+    most_links = np.inf
+
+    @classmethod
+    def takes(cls, work):
+        return not work.bipartite and len(work.edges) <= cls.most_links
 
     def score(self, index, pairs):
         blocks = (pairs[first : first + BLOCK_PAIRS] for first in range(0, len(pairs), BLOCK_PAIRS))
@@ -77,7 +80,7 @@ class NetworKit(GraphLibrary):
 
 
 class NetworkX(GraphLibrary):
-    scores = ("ra", "aa", "jaccard")
+    scores, most_links = ("ra", "aa", "jaccard"), 2_000_000
 
     def __init__(self, work, threads):
         import networkx
