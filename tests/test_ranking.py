@@ -137,6 +137,18 @@ def test_negative_ties_at_the_cut(backend):
     check([(0, 1), (0, 2)], 9, backend, "mi", top=7)
 
 
+def test_isolated_nodes_tie_with_a_score_that_rounds_up(device):
+    check([*((0, leaf) for leaf in range(1, 7)), (4, 7), (5, 8), (4, 1)], 12, device, "mi", top=10)
+
+
+def test_an_interrupt_that_a_thread_drops_is_raised(monkeypatch):
+    from tplink_kernels.cpu import runtime
+
+    monkeypatch.setattr(runtime, "_on_threads", lambda work, threads: None)
+    with pytest.raises(KeyboardInterrupt):
+        runtime.in_parallel(lambda *_: 0, np.arange(9) * runtime.SERIAL_STEPS, tuple)
+
+
 def test_ties_go_by_name():
     graph = tp.Graph([("hub", name) for name in ["b", "Z", "é", "a"]])
     assert tp.predict(graph, "cn", 4)[["source", "target"]].sum(axis=1).tolist() == ["Za", "Zb", "Zé", "ab"]

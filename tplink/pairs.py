@@ -20,8 +20,7 @@ class Pairs:
     """
 
     def __init__(self, graph: Topology, x: Tensor, y: Tensor, workspace: int) -> None:
-        if graph.bipartite:
-            turn = graph.is_target.index_select(0, x)
+        if graph.bipartite and (turn := graph.is_target.index_select(0, x)).any():
             x, y = torch.where(turn, y, x), torch.where(turn, x, y)
         self.graph, self.x, self.y, self.workspace = graph, x, y, workspace
         self._common: Tensor | None = None

@@ -52,7 +52,8 @@ class ApartScan(Scan):
     def __init__(
         self, graph: Topology, formula: Formula, part: Tensor, order: Tensor, ceiling: float
     ) -> None:
-        self.graph, self.formula, self.part, self.order, self.ceiling = graph, formula, part, order, ceiling
+        self.graph, self.formula, self.part, self.order = graph, formula, part, order
+        self.ceiling = float(ops.round_scores(torch.full_like(graph.degree[:1], ceiling)))  # as floors are
         self.steps = graph.num_nodes - part.bincount()[part]
 
     def ceilings(self) -> Tensor:

@@ -139,19 +139,21 @@ def in_parallel(
     results: dict[int, Result] = {}
 
     failures: list[BaseException] = []
+    finished: set[int] = set()
 
     def work(_: object) -> None:
         try:
             scratch = new_scratch()
             while bounds := _next(waiting):
                 results[bounds[0]] = task(bounds[0], bounds[1], scratch)
+            finished.add(threading.get_ident())
         except BaseException as failure:  # after an error or Ctrl-C, the other threads stop too
             waiting.clear()
             failures.append(failure)
 
     _on_threads(work, threads)
-    if failures:
-        raise failures[0]
+    if failures or threading.get_ident() not in finished:
+        raise failures[0] if failures else KeyboardInterrupt  # one that came before `try`, which ctypes drops
     return [results[first] for first in sorted(results)]
 
 
