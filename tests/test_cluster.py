@@ -17,6 +17,7 @@ import torch
 import tplink as tp
 from test_cli import ENVIRONMENT, run  # noqa: F401
 from tplink import progress
+from tplink.cli.main import main
 from tplink.cluster import balance, launch
 from tplink.cluster.folder import Folder
 
@@ -147,6 +148,25 @@ def test_one_ranks_failure_ends_all_with_its_message(inputs):
     assert [rank.returncode for rank in ranks] == [1, 2]
     assert "tplink" not in messages[0]
     assert "error: rank 1: cannot read missing" in messages[1]
+
+
+def test_a_cheap_ranking_of_many_nodes_is_one_shard(tmp_path, monkeypatch):
+    names = []
+    monkeypatch.setattr("tplink.cluster.folder.Folder.write", lambda self, name, shard: names.append(name))
+    assert (
+        main(
+            [
+                "recommend",
+                "example:scalefree:nodes=200000:links=1",
+                "-i",
+                "pa",
+                "--top=1",
+                f"-o{tmp_path}/a.tsv",
+            ]
+        )
+        == 0
+    )
+    assert len(names) == 1
 
 
 def test_twenty_kills_lose_and_double_nothing(inputs):

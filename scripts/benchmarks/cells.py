@@ -68,7 +68,7 @@ class Cells:
         options = " --bipartite" * self.work.bipartite + " --repeats 1 --no-exact" * (kind == "evaluate")
         text = f"{kind} {' '.join(map(str, files))} -i {index} -o {out} --device cpu{options}"
         _, seconds, megabytes = command(text, self.threads)
-        table = pd.read_csv(out, sep="\t")
+        table = pd.read_csv(out, sep="\t", dtype={"score": float})
         columns = tuple(column.to_numpy() for _, column in table.items())
         got = table[["auc", "precision"]].to_numpy()[0] if kind == "evaluate" else columns
         assert_agrees(kind, index, expected, columns[2] if kind == "score" else got)

@@ -61,6 +61,8 @@ def cell_text(cell):
     if cell.get("peer"):
         ratio = cell["peer_s"] / cell["python_s"]
         text = f"{'>' * cell['peer_stopped']}{float(f'{ratio:.2g}'):g}× {LETTERS[cell['peer']]}"
+        if cell["job"] == "score 100" and cell["peer"] != "SciPy" and cell.get("scipy_s"):
+            text += f", {cell['scipy_s'] / cell['python_s']:.1f}× S"
         parts.append(text if ratio >= goal(cell) or cell["peer_stopped"] else f"{text} *{bound(cell)}*")
     return " · ".join([*parts, duration(cell["command_s"])] if cell.get("command_s") else parts)
 
@@ -122,7 +124,8 @@ def write(folder):
             f"`{index}`",
             *(cell_text(cells[graph, index, job]) if (graph, index, job) in cells else "" for job in JOBS),
         ]
-        for graph, index in dict.fromkeys(key[:2] for key in cells)
+        for graph in dict.fromkeys(key[0] for key in cells)
+        for index in dict.fromkeys(key[1] for key in cells if key[0] == graph)
     ]
     (folder / "timings.md").write_text(
         f"{INTRODUCTION}\n{markdown(['graph', 'index', *TITLES], rows)}\n", "utf-8"

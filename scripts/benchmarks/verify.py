@@ -9,11 +9,11 @@ METRIC_TOLERANCES = [0.01, 0.1]  # AUC is sampled, and a peer's precision breaks
 HUBS, SAMPLED_ROWS = 40, 4
 
 
-def assert_same(got, expected, floor=0):
+def assert_same(got, expected, floor=0, tolerance=TOLERANCE):
     """Scores must agree; in rankings, tools may break ties their own way."""
     if isinstance(expected, tuple):
         got, expected = (values[np.lexsort((-values, x))] for x, _, values in (got, expected))
-    np.testing.assert_allclose(np.asarray(got), np.asarray(expected), rtol=TOLERANCE, atol=floor)
+    np.testing.assert_allclose(np.asarray(got), np.asarray(expected), rtol=tolerance, atol=floor)
 
 
 def assert_agrees(kind, index, ours, theirs):
@@ -23,7 +23,9 @@ def assert_agrees(kind, index, ours, theirs):
         assert_same(ours[2], theirs[2])
     else:
         floor = {"mi": 1e-7, "katz": 1e-270}.get(index, 0)
-        assert_same(ours if kind != "score" else ours[: len(theirs)], theirs, floor)
+        assert_same(
+            ours, theirs, floor, 100 * TOLERANCE if index == "act" else TOLERANCE
+        )  # as SciPy's cg errs
 
 
 def assert_unbeaten(ranking, kind, work, score):

@@ -47,7 +47,7 @@ def _factors(table: Tensor, degrees: Tensor) -> tuple[Tensor, Tensor]:
     The table is smooth in the logarithms of the degrees, so a few dozen of its columns span it.
     """
     rank, logs = FIRST_RANK, -degrees.log1p()
-    while rank < len(table):
+    while 2 * rank < len(table):
         marks = torch.linspace(float(logs[0]), float(logs[-1]), rank, dtype=logs.dtype, device=logs.device)
         basis = torch.linalg.qr(table[:, torch.searchsorted(logs, marks).clamp(max=len(table) - 1)]).Q
         scales, turn = torch.linalg.eigh(basis.T @ (table @ basis))

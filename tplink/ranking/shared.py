@@ -22,13 +22,14 @@ ONE_LIST_SHARE = 0.05  # of its counted steps, what a search for one list takes:
 def _in_shards(index: Index, board: Board, fill: bool, memory: Memory, crew: Crew) -> Entries | None:
     graph, sources, index = board.graph, board.sources, index.fitted(board.graph, memory)
     scans = prepared_scans((index.proposers(graph) or [index])[0], board, memory)
-    steps = torch.stack([scan.steps for scan in scans]).sum(0)
+    nodes, wanted = torch.arange(graph.num_nodes, device=graph.device), board.wanted(board.top)
+    steps = torch.stack([scan.work(nodes, scan.held(nodes, wanted).double()) for scan in scans]).sum(0)
     if sources is None:
-        count = crew.shards_for(ONE_LIST_SHARE * float(steps.double().sum()))
+        count = crew.shards_for(ONE_LIST_SHARE * float(steps.sum()))
     else:
         steps, visits_all = steps[sources], any(scan.one_sided or scan.transposed for scan in scans)
         repeated = visits_all * STEPS_PER_WEDGE * float(graph.wedges.double().sum())
-        count = crew.shards_for(float(steps.double().sum()), repeated)
+        count = crew.shards_for(float(steps.sum()), repeated)
     shard_of = deal_rows(steps, count)
 
     def compute(shard: int) -> Shard:

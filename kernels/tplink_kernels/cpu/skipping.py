@@ -103,10 +103,19 @@ def keep_only(row: Row, columns: Array, used: int, stop: int, scratch: Scratch) 
 
 
 @inlined
-def add_first(columns: Array, weight: float, wanted: Wanted[Array], stop: int, row: Row, used: int) -> int:
-    """List the first of the columns that are new, with this weight."""
+def add_first(
+    graph: Csr[Array],
+    by_name: Array,
+    hub: int,
+    weight: float,
+    wanted: Wanted[Array],
+    stop: int,
+    row: Row,
+    used: int,
+) -> int:
+    """List the first by name of the columns that only the hub reaches."""
     full = used + wanted.keep
-    for y in columns:
+    for y in by_name[graph.starts[hub] : graph.starts[hub + 1]]:
         if row.sums[y] == 0 and y < stop and wanted.target[y]:
             row.touched[used], row.sums[y] = y, weight
             used += 1

@@ -80,9 +80,11 @@ def _sum_row(
                     look_up(graph, middles[: j + 1], weights, columns, row.sums, scratch)
                     if least_sum(bar, rest) > 0:
                         return keep_only(row, columns, used, stop, scratch)
-                    return add_first(
-                        by_name[graph.starts[hub] : graph.starts[hub + 1]], rest, wanted, stop, row, used
-                    )
+                    return add_first(graph, by_name, hub, rest, wanted, stop, row, used)
+        if may_skip and all_tie:  # too many columns to look up, but the hub need list no more
+            for place in links(graph, hub):
+                row.sums[graph.neighbours[place]] += rest * (row.sums[graph.neighbours[place]] != 0)
+            return add_first(graph, by_name, hub, rest, wanted, stop, row, used)
         # Rescaling needs the very columns in use.
         track = track and (not is_plain or listed < sample or COLUMN_STEPS * listed + steps < stop)
         listed = spread(graph, hub, weights[hub], stop, track, row, listed)
