@@ -81,7 +81,8 @@ def distances(graph: Csr[Tensor], x: Tensor, y: Tensor, workspace: int) -> Tenso
             for _ in "xy"
         ]
 
-    steps = running_total(np.diff(groups.starts) * PAIR_STEPS)
+    # A search may cross the whole graph, and a task must stay short enough for Ctrl-C.
+    steps = running_total(np.diff(groups.starts) * PAIR_STEPS + len(lists.neighbours) // 2)
     in_parallel(
         lambda first, last, scratch: _distances(lists, groups, first, last, out, *scratch), steps, balls
     )
