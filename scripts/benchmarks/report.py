@@ -40,7 +40,13 @@ def bound(cell):
         return "checks"
     if cell["python_s"] < 0.001 or (cell["graph"] in ("yeast", "enzyme") and cell["python_s"] < 0.025):
         return "call"
-    if cell["job"] == "score 10000" or (cell["job"] == "score 100" and cell["index"] == "pe"):
+    if cell["index"] == "pic" and cell["job"] == "score 1000000":
+        return "paths"
+    if (
+        cell["job"] == "score 10000"
+        or cell["index"] == "mi"
+        or (cell["job"] == "score 100" and cell["index"] == "pe")
+    ):
         return "set-up" if cell["index"] != "pe" else "search"
     return "memory" if cell["job"].startswith("score") else "table" if cell["graph"] == "grid" else "paths"
 

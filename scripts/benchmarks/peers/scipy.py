@@ -12,7 +12,7 @@ from benchmarks.tools import Tool
 from benchmarks.workload import SMALL_NODES, TOP_OVERALL, TOP_PER_NODE
 
 ALPHA = EPSILON = 0.001
-TOLERANCES = {"katz": 1e-7, "act": 1e-4}  # the loosest powers of ten that give six digits on biogrid
+TOLERANCES = {"katz": 1e-7, "act": 1e-4}  # the loosest powers of ten that give five or six digits
 BLOCK_STEPS = 1e6
 WEIGHTED, THREE_STEP, SOLVED = ("cn", "ra", "aa"), ("lp", "cosine", "plp", "cra"), ("katz", "act")
 
