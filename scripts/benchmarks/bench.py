@@ -31,7 +31,7 @@ def run_table(graph, source, args):
     print(f"{graph}: {work}", flush=True)
     with closing(Cells(work, args.threads, args.limit)) as cells:
         for index in args.index or FAMILIES[bipartite]:
-            for job in (job for job in jobs_of(index, work) if job in (args.job or JOBS)):
+            for job in (job for job in jobs_of(graph, index, work) if job in (args.job or JOBS)):
                 cell = {
                     "graph": graph,
                     "index": index,

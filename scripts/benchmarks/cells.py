@@ -32,7 +32,9 @@ NO_LESS_THAN = {"score 1000000": "score 10000", "recommend": "predict", "evaluat
 LONGEST_COMMAND = 3  # seconds in Python; a longer job differs only by the start
 
 
-def jobs_of(index, work):
+def jobs_of(graph, index, work):
+    if (graph, index) == ("grid", "pe"):  # a ranking would search for minutes before it could be stopped
+        return JOBS[:3]
     if not work.bipartite and index in LIKE_RA:
         return LIKE_RA[index]
     return JOBS if np.sum(work.num_nodes) <= SMALL_NODES else ON_LARGE_GRAPHS.get(index, JOBS)

@@ -69,7 +69,7 @@ def cell_text(cell):
         text = f"{'>' * cell['peer_stopped']}{float(f'{ratio:.2g}'):g}× {LETTERS[cell['peer']]}"
         if cell["job"] == "score 100" and cell["peer"] != "SciPy" and cell.get("scipy_s"):
             text += f", {cell['scipy_s'] / cell['python_s']:.1f}× S"
-        parts.append(text if ratio >= goal(cell) or cell["peer_stopped"] else f"{text} *{bound(cell)}*")
+        parts.append(text if ratio >= goal(cell) else f"{text} *{bound(cell)}*")
     return " · ".join([*parts, duration(cell["command_s"])] if cell.get("command_s") else parts)
 
 
