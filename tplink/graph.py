@@ -193,9 +193,8 @@ class Graph(Exports):
 
     def names_of(self, ids: Tensor, targets: bool) -> pd.Index:
         places = self.topology.name_rank.index_select(0, ids)
-        return self.names[targets].at(
-            places.sub_(self.topology.num_sources or 0) if targets and self.bipartite else places
-        )
+        first = self.topology.num_sources if targets else 0
+        return self.names[targets].at(places.sub_(first) if first else places)
 
 
 def require_graph(graph: Any) -> None:

@@ -35,7 +35,7 @@ def goal(cell):
 
 
 def bound(cell):
-    """As profiles of such cells show."""
+    """A rule by kind of cell, drawn from profiles of a few; nothing is profiled here."""
     if cell["index"] == "pa":
         return "checks"
     if cell["python_s"] < 0.001 or (cell["graph"] in ("yeast", "enzyme") and cell["python_s"] < 0.025):

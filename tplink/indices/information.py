@@ -119,9 +119,8 @@ class MutualInformation(Index):
                 - 1 / STEPS_PER_BIT
             )
 
-        alone = torch.arange(graph.num_nodes, device=graph.device) * (
-            graph.degree == 0
-        )  # all their pairs tie
+        # All pairs of an isolated node tie, so each such node is a part of its own.
+        alone = torch.arange(graph.num_nodes, device=graph.device) * (graph.degree == 0)
         least = float(without_common(graph.degree[-1:], graph.degree[-1:]))
         told = information_of(graph).of_neighbour.clamp(min=1 / STEPS_PER_BIT)
         return [

@@ -81,9 +81,8 @@ class Inverses:
     ) -> None:
         self.pieces, self._sparse, self._dense, self.tiny = pieces, sparse, dense, tiny
         self.made: dict[int, Inverse] = {}
-        self.spent: dict[int, float] = defaultdict(
-            float
-        )  # on iterations: enough of that pays for a dense inverse
+        # Seconds of iterating on each piece: enough of them pay for a dense inverse.
+        self.spent: dict[int, float] = defaultdict(float)
 
     def __getitem__(self, number: int) -> Inverse:
         if number not in self.made:

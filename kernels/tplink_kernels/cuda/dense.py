@@ -3,20 +3,22 @@
 import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
+from torch.utils.weak import WeakIdKeyDictionary
 
 from tplink_kernels.arrays import Csr
-from tplink_kernels.cuda.runtime import per_tensor
 from tplink_kernels.ragged import degrees, links_of, offsets, unroll
 
 CHUNK = 128  # links; one thread adds a whole bag, so a hub's would hold up the product
+_CHUNKS = WeakIdKeyDictionary()  # kept while the lists live, as a solver makes hundreds of products
 
 
-@per_tensor
 def _chunks(starts: Tensor) -> tuple[Tensor, Tensor]:
     """Where each chunk of the lists starts, and each list's first chunk."""
-    counts = (starts.diff() + CHUNK - 1) // CHUNK
-    owner, place = unroll(counts.clamp_(min=1))
-    return starts[owner] + CHUNK * place, offsets(counts)[:-1]
+    if starts not in _CHUNKS:
+        counts = (starts.diff() + CHUNK - 1) // CHUNK
+        owner, place = unroll(counts.clamp_(min=1))
+        _CHUNKS[starts] = starts[owner] + CHUNK * place, offsets(counts)[:-1]
+    return _CHUNKS[starts]
 
 
 def neighbour_sums(graph: Csr[Tensor], rows: Tensor | None, dense: Tensor) -> Tensor:
