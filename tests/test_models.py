@@ -170,7 +170,7 @@ def test_with_edges_makes_a_new_graph_and_keeps_the_times(backend):
 def test_a_rebuild_carries_the_attributes_of_links_and_nodes():
     graph = tp.Graph([(0, 1), (1, 2), (2, 3)], device="cpu").topology
     graph.link_attributes["cost"] = torch.tensor([10, 20, 30])
-    graph.node_attributes["size"] = torch.tensor([1, 2, 3, 4])
+    graph.node_features = np.array([[1.0], [2], [3], [4]])
     more_links = MoreLinks(torch.tensor([3, 4]), torch.tensor([2, 1]), {"cost": torch.tensor([77, 88])})
     more_nodes = MoreNodes(torch.tensor([0, 2, 3, 4]), 5, None)
     rebuilt = rebuild(
@@ -181,8 +181,8 @@ def test_a_rebuild_carries_the_attributes_of_links_and_nodes():
         [2, 3, 20],
         [3, 4, 30],
     ]
-    assert rebuilt.node_attributes["size"].tolist() == [1, 0, 2, 3, 4]
-    assert without_isolated_nodes(rebuilt).node_attributes["size"].tolist() == [0, 2, 3, 4]
+    assert rebuilt.node_features.ravel().tolist() == [1, 0, 2, 3, 4]
+    assert without_isolated_nodes(rebuilt).node_features.ravel().tolist() == [0, 2, 3, 4]
 
 
 @pytest.mark.parametrize("by", ["source", "target"])

@@ -45,7 +45,7 @@ class Overlap(NamedTuple):
 # The values of `PathWeights.kind`.
 COUNTED = 0  # f follows from the number of paths; see CountedPaths.
 WEIGHTED = 1  # f sums a weight over the middle nodes; see WeightedPaths.
-STORED = 2  # f is listed; see StoredPaths.
+STORED = 2  # f is listed.
 
 
 class CountedPaths(NamedTuple, Generic[T]):
@@ -74,12 +74,12 @@ class WeightedPaths(NamedTuple, Generic[T]):
     by_groups: T  # [groups, groups]
 
 
-class StoredPaths(NamedTuple, Generic[T]):
-    """Path weights that are listed for each x. Only this kind may be negative in a ranking."""
+class SparseMatrix(NamedTuple, Generic[T]):
+    """An n × n matrix by rows. It need not be symmetric, and neither its rows nor their columns sorted."""
 
-    spans: T  # int64 [n, 2], the start and end of each x in `columns` and `values`
-    columns: T  # int32, the nodes z
-    values: T  # f(x, z) for each of `columns`
+    spans: T  # int64 [n, 2], the start and end of each row in `columns` and `values`
+    columns: T  # int32
+    values: T  # float64
 
 
 class PathWeights(NamedTuple, Generic[T]):
@@ -95,7 +95,7 @@ class PathWeights(NamedTuple, Generic[T]):
     per_path: T
     counted: CountedPaths[T]
     weighted: WeightedPaths[T]
-    stored: StoredPaths[T]
+    stored: SparseMatrix[T]  # f itself. Only this kind may be negative in a ranking.
 
 
 class Rescaling(NamedTuple, Generic[T]):

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from tplink.core.pair_space import BIPARTITE, UNIPARTITE
 from tplink.errors import TplinkError, quote
 from tplink.graph.graph import Graph
 from tplink.indices import INDICES, resolve_index
@@ -54,7 +55,7 @@ def read_indices(args: Namespace) -> dict[str, str | Model]:
             if text in model_files(args):
                 found[text] = model_file.load_model(text)
             elif text.partition(":")[0].strip().lower() not in names:
-                resolve_index(text, bool(args.bipartite), ranking=False)
+                resolve_index(text, BIPARTITE if args.bipartite else UNIPARTITE, ranking=False)
         args.loaded_indices = found
     return args.loaded_indices
 

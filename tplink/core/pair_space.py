@@ -8,6 +8,7 @@ from torch import Tensor
 
 UNIPARTITE = "unipartite"  # the kind of graph in which any two nodes can be linked
 BIPARTITE = "bipartite"  # the kind in which each link joins a source to a target
+DIRECTED = "directed"  # the kind in which each link runs from one node to another
 
 
 class PairSpace(ABC):
@@ -128,3 +129,33 @@ class TwoSidedPairs(PairSpace):
 
     def row_masks(self, rows: Tensor) -> Tensor:
         return self.is_target.repeat(len(rows), 1)
+
+
+class DirectedPairs(TwoSidedPairs):
+    """The ordered pairs of two different nodes.
+
+    Each node has two ids, one as a source and one as a target, and `twin` [n] leads from either to the other.
+    """
+
+    kind = DIRECTED
+
+    def __init__(self, is_target: Tensor, twin: Tensor) -> None:
+        super().__init__(is_target, len(twin) // 2, len(twin) // 2)
+        self.twin = twin
+
+    @property
+    def count(self) -> int:
+        return self.num_sources * self.targets_per_source
+
+    @property
+    def targets_per_source(self) -> int:
+        return self.num_targets - 1
+
+    def contains(self, x: Tensor, y: Tensor) -> Tensor:
+        return super().contains(x, y) & (self.twin[x] != y)
+
+    def row_sizes(self) -> Tensor:
+        return self.targets_per_source * ~self.is_target
+
+    def row_masks(self, rows: Tensor) -> Tensor:
+        return super().row_masks(rows) & (self._ids != self.twin[rows][:, None])

@@ -17,7 +17,7 @@ from tplink_kernels.arrays import (
     CountedPaths,
     Csr,
     PathWeights,
-    StoredPaths,
+    SparseMatrix,
     WeightedPaths,
 )
 
@@ -40,7 +40,7 @@ def _without_tables(graph: Topology, kind: int, backtrack: bool) -> PathWeights[
         per_path=no_values,
         counted=CountedPaths(0.0, 1.0, no_values, no_values, no_table),
         weighted=WeightedPaths(no_values, no_ids, no_table),
-        stored=StoredPaths(graph.csr.starts[:0].view(0, 2), no_ids, no_values),
+        stored=SparseMatrix(graph.csr.starts[:0].view(0, 2), no_ids, no_values),
     )
 
 
@@ -81,7 +81,7 @@ def stored_paths(graph: Topology, members: Tensor, lists: Csr[Tensor], values: T
     spans = lists.starts.new_zeros((graph.num_nodes, 2))
     spans[members] = torch.stack([lists.starts[:-1], lists.starts[1:]], dim=1)
     columns = members.int().index_select(0, lists.neighbours)
-    return _without_tables(graph, STORED, False)._replace(stored=StoredPaths(spans, columns, values))
+    return _without_tables(graph, STORED, False)._replace(stored=SparseMatrix(spans, columns, values))
 
 
 @per_graph

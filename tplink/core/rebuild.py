@@ -5,8 +5,9 @@ which carries the attributes of the links and nodes along.
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -33,9 +34,14 @@ class MoreLinks(NamedTuple):
     attributes: Mapping[str, Tensor]  # a value for each link, for each attribute of the old links
 
 
-def _spread_over_nodes(values: Tensor, nodes: MoreNodes) -> Tensor:
-    """Move the old nodes' values to their new name ranks, and give each new node 0."""
-    return values.new_zeros((nodes.num_nodes, *values.shape[1:])).index_copy_(0, nodes.new_rank, values)
+def _spread_features(graph: Topology, nodes: MoreNodes) -> Any:
+    """Move the old nodes' features to their new name ranks, and give each new node a row of zeros."""
+    from scipy.sparse import csr_array
+
+    old_rows = graph.node_features.shape[0]
+    new_rows = nodes.num_nodes // 2 if graph.directed else nodes.num_nodes
+    cells = nodes.new_rank[:old_rows].cpu().numpy(), np.arange(old_rows)
+    return csr_array((np.ones(old_rows), cells), shape=(new_rows, old_rows)) @ graph.node_features
 
 
 def rebuild(
@@ -47,24 +53,26 @@ def rebuild(
 ) -> Topology:
     """Return the graph with only the `kept` ones of its named links (a mask), and with more nodes and links.
 
-    A link that is added again keeps its first attributes. The attributes of a new node are 0.
+    A link that is added again keeps its first attributes. The features of a new node are 0.
     """
     a, b = graph.named_links
     of_links = dict(graph.link_attributes)
-    of_nodes = dict(graph.node_attributes)
+    events = graph.events
+    features = graph.node_features
     num_nodes = graph.num_nodes
     num_sources = graph.num_sources
     if kept is not None:
         a, b = a[kept], b[kept]
         of_links = {name: values[kept] for name, values in of_links.items()}
+        events = events and events.of_links(kept)
     if more_nodes is not None:  # the order of the ranks stays, and with it that of the links
         a, b = more_nodes.new_rank[a], more_nodes.new_rank[b]
-        of_nodes = {name: _spread_over_nodes(values, more_nodes) for name, values in of_nodes.items()}
+        features = None if features is None else _spread_features(graph, more_nodes)
         num_nodes = more_nodes.num_nodes
         num_sources = more_nodes.num_sources
     if more_links is not None:
         a, b = torch.cat([a, more_links.a]), torch.cat([b, more_links.b])
-    rebuilt = Topology.from_links(a, b, num_nodes, num_sources)
+    rebuilt = Topology.from_links(a, b, num_nodes, num_sources, graph.directed)
     if more_links is not None and of_links:
         rows = torch.arange(len(a), device=a.device)
         first_row = rows.new_full((rebuilt.num_links,), len(a))
@@ -74,7 +82,8 @@ def rebuild(
             for name, values in of_links.items()
         }
     rebuilt.link_attributes = of_links
-    rebuilt.node_attributes = of_nodes
+    rebuilt.events = events
+    rebuilt.node_features = features
     return rebuilt
 
 
@@ -83,7 +92,7 @@ def without_isolated_nodes(graph: Topology) -> Topology:
 
     The isolated nodes have the last ids, so every other node keeps its own, and the lists are shared.
     """
-    if graph.degree[-1] > 0 or not graph.num_links:
+    if graph.has_link[-1] or not graph.num_links:
         return graph
     return _linked_part(graph)
 
@@ -91,12 +100,14 @@ def without_isolated_nodes(graph: Topology) -> Topology:
 @per_graph
 def _linked_part(graph: Topology) -> Topology:
     """Build the graph of the nodes that have a link, with their attributes."""
-    num_nodes = int(graph.degree.count_nonzero())
+    num_nodes = int(graph.has_link.count_nonzero())
     old_ranks, by_name = graph.name_rank[:num_nodes].sort()
-    num_sources = int((~graph.is_target[:num_nodes]).sum()) if graph.bipartite else None
-    part = Topology(
-        Csr(graph.csr.starts[: num_nodes + 1], graph.csr.neighbours), inverse(by_name), num_sources
-    )
+    num_sources = int((~graph.is_target[:num_nodes]).sum()) if graph.two_sided else None
+    lists = Csr(graph.csr.starts[: num_nodes + 1], graph.csr.neighbours)
+    part = Topology(lists, inverse(by_name), num_sources, graph.directed)
     part.link_attributes = graph.link_attributes
-    part.node_attributes = {name: values[old_ranks] for name, values in graph.node_attributes.items()}
+    part.events = graph.events
+    if graph.node_features is not None:
+        rows = old_ranks[:num_sources] if graph.directed else old_ranks
+        part.node_features = graph.node_features[rows.cpu().numpy()]
     return part

@@ -13,7 +13,8 @@ import torch
 from torch import Tensor
 
 from tplink.core.csr import connected_labels, inverse, pack, symmetric_csr, unpack
-from tplink.core.pair_space import PairSpace, TwoSidedPairs, UnorderedPairs
+from tplink.core.events import Events
+from tplink.core.pair_space import DirectedPairs, PairSpace, TwoSidedPairs, UnorderedPairs
 from tplink.runtime.backends import uses_numba
 from tplink_kernels.arrays import Csr
 from tplink_kernels.ragged import all_links, sorted_distinct
@@ -25,21 +26,37 @@ Result = TypeVar("Result")
 SORTED_LINKS = 100_000  # up to this many links are sorted by torch; on a CPU, more get a kernel
 HUB_DEGREE = 256  # from this degree on, a node's list is also kept in the order of the names
 REMEMBERED = 4  # results kept for each graph and function, so that a sweep of a parameter does not pile up
+# The names of the link attributes.
+WEIGHT = "weight"  # float64, above 0
+TIME = "time"  # int64, the rank of the link's first time among all times
+
+
+def _isolated_twins_last(csr: Csr[Tensor], name_rank: Tensor) -> Tensor:
+    """Reorder the empty lists of a directed graph, so that the nodes with no link at all come last."""
+    has_list = torch.zeros_like(name_rank, dtype=torch.bool).index_copy_(0, name_rank, csr.starts.diff() > 0)
+    is_isolated = ~(has_list | has_list.roll(len(name_rank) // 2))
+    return name_rank[is_isolated[name_rank].argsort(stable=True)]
 
 
 class Topology:
     """A graph as ids and adjacency lists, with the tables that are derived from them.
 
-    In a bipartite graph, the first `num_sources` names are the sources and the rest are the targets. In any
-    other, `num_sources` is None and every node counts as both.
+    In a bipartite graph, the first `num_sources` names are the sources and the rest are the targets. In a
+    unipartite one, `num_sources` is None and every node counts as both.
+
+    A directed graph is held as a bipartite one. Each node comes twice: as a source, whose list has its
+    outgoing links, and as a target, whose list has its incoming ones. The two are each other's *twin*.
     """
 
     has_newcomers = False  # true only for `newcomers.WithNewcomers`
 
-    def __init__(self, csr: Csr[Tensor], name_rank: Tensor, num_sources: int | None = None) -> None:
+    def __init__(
+        self, csr: Csr[Tensor], name_rank: Tensor, num_sources: int | None = None, directed: bool = False
+    ) -> None:
         self.csr = csr
         self.num_sources = num_sources
-        self.bipartite = num_sources is not None
+        self.two_sided = num_sources is not None  # bipartite or directed
+        self.directed = directed
         self.is_target = name_rank >= (num_sources or 0)
         self.name_rank = name_rank  # the name rank of each id
         self.ids = inverse(name_rank)  # the id of each name rank
@@ -49,39 +66,71 @@ class Topology:
         self.device = name_rank.device
         self.num_links = len(csr.neighbours) // 2
         self.max_degree = int(csr.starts[1])
-        space = TwoSidedPairs if self.bipartite else UnorderedPairs
-        self.pair_space: PairSpace = space(self.is_target, *map(len, self.side_ids))
+        self.pair_space: PairSpace
+        if directed:
+            self.pair_space = DirectedPairs(self.is_target, self.twin)
+        else:
+            space = TwoSidedPairs if self.two_sided else UnorderedPairs
+            self.pair_space = space(self.is_target, *map(len, self.side_ids))
+        self.kind = self.pair_space.kind
         self.link_attributes: dict[str, Tensor] = {}  # each in the order of `named_links`
-        self.node_attributes: dict[str, Tensor] = {}  # each in the order of the names
+        self.events: Events | None = None
+        # A float64 NumPy array or SciPy CSR array, with a row for each name. Twins share one.
+        self.node_features: Any = None
         self.remembered: dict[Any, dict[Hashable, Any]] = {}
 
     @classmethod
-    def from_links(cls, x: Tensor, y: Tensor, num_nodes: int, num_sources: int | None) -> "Topology":
+    def from_links(
+        cls, x: Tensor, y: Tensor, num_nodes: int, num_sources: int | None, directed: bool = False
+    ) -> "Topology":
         """Build a topology from links that are given as pairs of name ranks. They must not be loops."""
         if len(x) > SORTED_LINKS and uses_numba(x.device):
             from tplink_kernels.cpu.build import lists_by_degree
 
-            return cls(*lists_by_degree(x, y, num_nodes), num_sources)
-        x, y = unpack(sorted_distinct(pack(x.minimum(y), x.maximum(y))))
-        degree = x.bincount(minlength=num_nodes) + y.bincount(minlength=num_nodes)
-        name_rank = (-degree).argsort(stable=True)
-        ids = inverse(name_rank)
-        x, y = ids.index_select(0, x), ids.index_select(0, y)
-        return cls(symmetric_csr(x, y, num_nodes), name_rank, num_sources)
+            csr, name_rank = lists_by_degree(x, y, num_nodes)
+        else:
+            x, y = unpack(sorted_distinct(pack(x.minimum(y), x.maximum(y))))
+            degree = x.bincount(minlength=num_nodes) + y.bincount(minlength=num_nodes)
+            name_rank = (-degree).argsort(stable=True)
+            ids = inverse(name_rank)
+            csr = symmetric_csr(ids.index_select(0, x), ids.index_select(0, y), num_nodes)
+        if directed:
+            name_rank = _isolated_twins_last(csr, name_rank)
+        return cls(csr, name_rank, num_sources, directed)
 
     def to(self, device: torch.device) -> "Topology":
         """Return a copy on a device, without what has been prepared for this one."""
-        moved = Topology(
-            Csr(*(part.to(device) for part in self.csr)), self.name_rank.to(device), self.num_sources
-        )
+        lists = Csr(*(part.to(device) for part in self.csr))
+        moved = Topology(lists, self.name_rank.to(device), self.num_sources, self.directed)
         moved.link_attributes = {name: values.to(device) for name, values in self.link_attributes.items()}
-        moved.node_attributes = {name: values.to(device) for name, values in self.node_attributes.items()}
+        moved.events = self.events and Events(*(column.to(device) for column in self.events))
+        moved.node_features = self.node_features
         return moved
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the graph itself. What indices have prepared for it can be made again."""
-        attributes = {"link_attributes": self.link_attributes, "node_attributes": self.node_attributes}
-        return Topology, (self.csr, self.name_rank, self.num_sources), attributes
+        attributes = {name: getattr(self, name) for name in ("link_attributes", "events", "node_features")}
+        return Topology, (self.csr, self.name_rank, self.num_sources, self.directed), attributes
+
+    @cached_property
+    def twin(self) -> Tensor:
+        """In a directed graph, the id that each node has on the other side."""
+        return self.ids.roll(self.num_nodes // 2).index_select(0, self.name_rank)
+
+    @cached_property
+    def has_link(self) -> Tensor:
+        """A mask of the nodes that are not isolated. In a directed graph, a link of either twin counts."""
+        has_list = self.degree > 0
+        return has_list | has_list[self.twin] if self.directed else has_list
+
+    @cached_property
+    def never_listed(self) -> Csr[Tensor]:
+        """The pairs that are no missing links: the links and, if directed, each node with its twin."""
+        if not self.directed:
+            return self.csr
+        x, y = self.links()
+        sources, targets = self.side_ids
+        return symmetric_csr(torch.cat([x[x > y], sources]), torch.cat([y[x > y], targets]), self.num_nodes)
 
     def links(self) -> tuple[Tensor, Tensor]:
         """Return every link in both directions, as ids in the order of the adjacency lists."""
@@ -96,6 +145,27 @@ class Topology:
     def link_numbers(self, a: Tensor, b: Tensor) -> Tensor:
         """Return the position in `named_links` of each link (a, b), which is given by name ranks."""
         return torch.searchsorted(pack(*self.named_links), pack(a.minimum(b), a.maximum(b)))
+
+    @cached_property
+    def link_at(self) -> Tensor:
+        """The position in `named_links` of the link at each position of the adjacency lists, [2m]."""
+        x, y = self.links()
+        a, b = (self.name_rank.index_select(0, end) for end in (x, y))
+        # Sorted by their ends' names, the two positions of each link lie side by side.
+        return inverse(pack(a.minimum(b), a.maximum(b)).argsort()) >> 1
+
+    def in_list_order(self, of_links: Tensor) -> Tensor:
+        """Turn values in the order of `named_links` into one for each position of the adjacency lists."""
+        return of_links.index_select(0, self.link_at)
+
+    def positions_of_links(self, x: Tensor, y: Tensor) -> Tensor:
+        """Return the position of each y in the list of its x. The pairs must be links."""
+        return torch.searchsorted(self._link_keys, pack(x, y))
+
+    @cached_property
+    def _link_keys(self) -> Tensor:
+        """The packed ids at each position of the adjacency lists, which are in ascending order."""
+        return pack(*self.links())
 
     def sum_by_node(self, on_links: Tensor) -> Tensor:
         """Sum float64 values [2m], in the order of the adjacency lists, over each node's links."""

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from tplink.core.csr import symmetric_csr
+from tplink.core.pair_space import BIPARTITE
 from tplink.core.topology import Topology
 from tplink.errors import TplinkError
 from tplink.graph.names import Names
@@ -88,7 +89,7 @@ class Exports:
         """Return the names of all nodes, sources first, and the side of each: 0 or 1."""
         names = self.names[0].index.tolist()
         sides = [0] * len(names)
-        if self.topology.bipartite:
+        if self.topology.kind == BIPARTITE:
             names += self.names[1].index.tolist()
             sides += [1] * len(self.names[1].index)
         return names, sides
@@ -106,7 +107,7 @@ class Exports:
         if len(set(names)) < len(names):
             names = list(zip(sides, names))
         graph = networkx.Graph()
-        if self.topology.bipartite:
+        if self.topology.kind == BIPARTITE:
             graph.add_nodes_from((name, {"bipartite": side}) for name, side in zip(names, sides))
         else:
             graph.add_nodes_from(names)
@@ -126,7 +127,7 @@ class Exports:
             len(names), torch.stack(self.topology.named_links, dim=1).tolist()
         )
         graph.vs["name"] = names
-        if self.topology.bipartite:
+        if self.topology.kind == BIPARTITE:
             graph.vs["type"] = list(map(bool, sides))
         return graph
 
@@ -137,7 +138,7 @@ class Exports:
             A Data or, if the graph is bipartite, a HeteroData with the link type (source, to, target).
         """
         pyg = _import_optional("torch_geometric.data", "torch-geometric")
-        if not self.topology.bipartite:
+        if self.topology.kind != BIPARTITE:
             return pyg.Data(edge_index=self.edge_index, num_nodes=self._shape[0])
         data = pyg.HeteroData()
         data["source"].num_nodes, data["target"].num_nodes = self._shape

@@ -7,8 +7,10 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from tplink.core.events import Events, sum_by_link
+from tplink.core.pair_space import BIPARTITE
 from tplink.core.rebuild import REBUILD_BYTES_PER_LINK, MoreLinks, MoreNodes, rebuild
-from tplink.core.topology import Topology
+from tplink.core.topology import TIME, WEIGHT, Topology
 from tplink.errors import TplinkError, counted, quote
 from tplink.graph.build import Encoded, encode_indexed, encode_pairs, node_counts
 from tplink.graph.exports import Exports
@@ -19,6 +21,7 @@ from tplink.graph.inputs import (
     pair_columns,
     pair_frame,
     time_ranks,
+    time_values,
 )
 from tplink.graph.interop import as_indexed_links
 from tplink.graph.names import Names
@@ -28,14 +31,12 @@ from tplink.runtime.entry import public
 from tplink.runtime.memory import Memory, claim
 from tplink.runtime.notes import log
 
-TIME = "time"  # the name of the link attribute
 
-
-def _topology(x: Tensor, y: Tensor, names: tuple[Names, Names], bipartite: bool) -> Topology:
+def _topology(x: Tensor, y: Tensor, names: tuple[Names, Names], directed: bool) -> Topology:
     """Build a topology from positions in the sorted names, in which the targets follow the sources."""
     sources, targets = (len(side.index) for side in names)
-    if bipartite:
-        return Topology.from_links(x, y, sources + targets, sources)
+    if directed or names[0] is not names[1]:
+        return Topology.from_links(x, y, sources + targets, sources, directed)
     return Topology.from_links(x, y, sources, None)
 
 
@@ -89,7 +90,10 @@ class Graph(Exports):
         *,
         bipartite: bool | None = None,
         labels: bool = True,
+        directed: bool = False,
+        weights: Any = None,
         times: Any = None,
+        node_features: Any = None,
         device: str | torch.device = "auto",
         memory: Memory = None,
     ) -> None:
@@ -103,12 +107,10 @@ class Graph(Exports):
             sources, targets, x, y = encode_indexed(links, counts, device, memory)
         self.names = sources, targets  # the same object twice, unless the graph is bipartite
         self.titles = table.titles
-        has_two_sides = sources is not targets
-        if has_two_sides:
-            y = y + len(sources.index)
-
         num_rows = len(x)
-        is_loop = x == y
+        is_loop = (x == y) & (sources is targets)
+        if directed or sources is not targets:
+            y = y + len(sources.index)
         is_kept = ~is_loop
         if table.is_link is not None:
             is_link = torch.tensor(table.is_link, device=device)
@@ -119,13 +121,22 @@ class Graph(Exports):
             log.warning("dropped %s (a node linked to itself)", counted(self.loops, "loop"))
         if not is_kept.all():
             x, y = x[is_kept], y[is_kept]
-        self.topology = _topology(x, y, self.names, has_two_sides)
+        self.topology = _topology(x, y, self.names, directed)
+        self.topology.node_features = node_features
+
+        link = self.topology.link_numbers(x, y) if weights is not None or times is not None else x
+        row_weights = torch.ones(len(x), dtype=torch.float64, device=device)
+        if weights is not None:
+            row_weights = torch.tensor(np.asarray(weights, float), device=device)[is_kept]
+            self.topology.link_attributes[WEIGHT] = sum_by_link(link, row_weights, self.num_edges)
 
         if times is not None:
             first_ranks = np.full(self.num_edges, num_rows)
             ranks = time_ranks(times, num_rows)[is_kept.cpu().numpy()]
-            np.minimum.at(first_ranks, self.topology.link_numbers(x, y).cpu().numpy(), ranks)
+            np.minimum.at(first_ranks, link.cpu().numpy(), ranks)
             self.topology.link_attributes[TIME] = torch.from_numpy(first_ranks).to(device)
+            seconds = torch.tensor(time_values(times, num_rows), device=device)[is_kept]
+            self.topology.events = Events(link, seconds, row_weights)
 
     @property
     def times(self) -> np.ndarray | None:
@@ -136,12 +147,17 @@ class Graph(Exports):
     @property
     def bipartite(self) -> bool:
         """True if the nodes are on two sides, sources and targets, and links run only between the sides."""
-        return self.topology.bipartite
+        return self.topology.kind == BIPARTITE
+
+    @property
+    def directed(self) -> bool:
+        """True if each link runs from a source to a target, so that (a, b) and (b, a) are different pairs."""
+        return self.topology.directed
 
     @property
     def num_nodes(self) -> Any:
         """The number of nodes or, if the graph is bipartite, of sources and of targets."""
-        return tuple(map(len, self.nodes)) if self.bipartite else self.topology.num_nodes
+        return tuple(map(len, self.nodes)) if self.bipartite else len(self.nodes)
 
     @property
     def num_edges(self) -> int:
@@ -301,8 +317,9 @@ class Graph(Exports):
     def distinct_pair_ids(self, pairs: Any, what: str) -> tuple[Tensor, Tensor]:
         """Return `pair_ids`, but refuse a pair of a node with itself."""
         x, y = self.pair_ids(pairs, what)
-        if (x == y).any():
-            name = self.names_of(x[x == y][:1], False).tolist()[0]
+        is_loop = (self.topology.twin[x] if self.directed else x) == y
+        if is_loop.any():
+            name = self.names_of(x[is_loop][:1], False).tolist()[0]
             raise TplinkError(f"{what}: cannot score node {quote(name)} with itself; drop such pairs")
         return x, y
 

@@ -183,8 +183,8 @@ def node_column(nodes: Any, what: str) -> Column:
     return as_column(nodes, what)
 
 
-def time_ranks(times: Any, rows: int) -> np.ndarray:
-    """Return the rank of each number or date. Only ISO dates are read, as 01/02/2020 has two meanings."""
+def _read_times(times: Any, rows: int) -> pd.Series:
+    """Return times as numbers or dates. Only ISO dates are read, as 01/02/2020 has two meanings."""
     values = pd.Series(times.cpu().numpy() if isinstance(times, Tensor) else times)
     if len(values) != rows:
         raise TplinkError(f"times must have one value for each of the {rows:,} rows, not {len(values):,}")
@@ -195,4 +195,17 @@ def time_ranks(times: Any, rows: int) -> np.ndarray:
     if best.isna().any():
         bad = values[best.isna()][:1].tolist()[0]
         raise TplinkError(f"times must be all numbers, or all dates such as 2020-12-31; not {quote(bad)}")
-    return best.factorize(sort=True)[0]
+    return best
+
+
+def time_ranks(times: Any, rows: int) -> np.ndarray:
+    """Return the rank of each number or date."""
+    return _read_times(times, rows).factorize(sort=True)[0]
+
+
+def time_values(times: Any, rows: int) -> np.ndarray:
+    """Return each time as a float. A date is its seconds since 1970."""
+    values = _read_times(times, rows)
+    if values.dtype.kind == "M":
+        values = (pd.to_datetime(values, utc=True) - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+    return values.to_numpy(float)

@@ -165,7 +165,8 @@ class Index(ABC):
         """Return the default of each parameter, by its name."""
         if not dataclasses.is_dataclass(cls):
             return {}
-        return {field.name: field.default for field in dataclasses.fields(cls) if field.repr}
+        own_first = sorted(dataclasses.fields(cls), key=lambda field: field.kw_only is True)
+        return {field.name: field.default for field in own_first if field.repr}
 
     def __str__(self) -> str:
         changed = (key for key, default in self.parameters().items() if getattr(self, key) != default)

@@ -83,7 +83,7 @@ class Katz(Index):
         walk to a node that is not a neighbour takes at least three steps.
         """
         sums = row_sums(self.epsilon, graph)[:, 0]
-        return self.epsilon * (self.epsilon * graph.sum_over_neighbours(sums) if graph.bipartite else sums)
+        return self.epsilon * (self.epsilon * graph.sum_over_neighbours(sums) if graph.two_sided else sums)
 
     def _demand(self, graph: Topology, workload: Workload) -> Demand:
         """Return what a workload asks of the solvers."""

@@ -1,10 +1,11 @@
 """The table of index names, and strings such as pic:beta=0.4."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
-from tplink.core.pair_space import BIPARTITE, UNIPARTITE
+from tplink.core.pair_space import BIPARTITE, DIRECTED, UNIPARTITE
 from tplink.core.topology import Topology
 from tplink.errors import TplinkError, quote, unknown
 from tplink.indices.base import Index
@@ -12,7 +13,8 @@ from tplink.indices.tags import TAG_NAMES, Tag
 
 IndexClass = TypeVar("IndexClass", bound=type[Index])
 
-INDICES: dict[str, dict[str, type[Index]]] = {UNIPARTITE: {}, BIPARTITE: {}}  # by kind of graph and name
+# The classes by kind of graph, and then by name.
+INDICES: dict[str, dict[str, type[Index]]] = {UNIPARTITE: {}, BIPARTITE: {}, DIRECTED: {}}
 
 
 def _tags_of(cls: type[Index]) -> list[Tag]:
@@ -47,15 +49,17 @@ def register(cls: IndexClass) -> IndexClass:
     return cls
 
 
-def _wrong_kind(name: str, bipartite: bool) -> TplinkError:
+def _wrong_kind(name: str, kind: str, its_kinds: Collection[str]) -> TplinkError:
     """Return the error for an index that does not suit this kind of graph."""
-    problem = (
-        "has no meaning on a bipartite graph"
-        if bipartite
-        else "needs a bipartite graph (--bipartite, bipartite=True)"
-    )
-    choices = ", ".join(INDICES[BIPARTITE if bipartite else UNIPARTITE])
-    return TplinkError(f"{name} {problem}. For this one, choose from: {choices}")
+    if kind == DIRECTED:
+        problem = "has no form for a directed graph"
+    elif kind == BIPARTITE:
+        problem = "has no meaning on a bipartite graph"
+    elif BIPARTITE in its_kinds:
+        problem = "needs a bipartite graph (--bipartite, bipartite=True)"
+    else:
+        problem = "needs a directed graph (--directed, directed=True)"
+    return TplinkError(f"{name} {problem}. For this one, choose from: {', '.join(INDICES[kind])}")
 
 
 def _parse_value(annotation: Any, text: str) -> Any:
@@ -97,24 +101,23 @@ def parse_setting(cls: type[Index], text: str) -> tuple[str, Any]:
         raise TplinkError(f"{cls.name}: {key} cannot be {quote(value)}; {advice}") from None
 
 
-def _default_index(bipartite: bool, ranking: bool) -> str:
+def _default_index(kind: str, ranking: bool) -> str:
     """Return the index that a call uses when it names none."""
-    if bipartite:
+    if kind == BIPARTITE:
         return "plp"
     return "pic:beta=0.4" if ranking else "pic"
 
 
-def resolve_index(index: str | Index | None, bipartite: bool, ranking: bool) -> Index:
+def resolve_index(index: str | Index | None, kind: str, ranking: bool) -> Index:
     """Return the index that a caller means by a string, an object or None.
 
     None stands for the default, which depends on the kind of graph and on whether the call is a `ranking`.
     """
-    kind = BIPARTITE if bipartite else UNIPARTITE
     if index is None:
-        index = _default_index(bipartite, ranking)
+        index = _default_index(kind, ranking)
     if isinstance(index, Index):
         if kind not in index.kinds:
-            raise _wrong_kind(index.name, bipartite)
+            raise _wrong_kind(index.name, kind, index.kinds)
         return index
     if not isinstance(index, str):
         raise TplinkError(f"expected one index, as a string or an Index object, not {quote(index)}")
@@ -122,8 +125,8 @@ def resolve_index(index: str | Index | None, bipartite: bool, ranking: bool) -> 
         raise TplinkError(f"{quote(index)} is a file; read it with tp.load_model, and pass the model")
     name, *texts = (part.strip() for part in index.split(":"))
     if (cls := INDICES[kind].get(name.lower())) is None:
-        is_known = any(name.lower() in names for names in INDICES.values())
-        raise _wrong_kind(name, bipartite) if is_known else unknown("index", name, INDICES[kind])
+        its_kinds = [other for other, names in INDICES.items() if name.lower() in names]
+        raise _wrong_kind(name, kind, its_kinds) if its_kinds else unknown("index", name, INDICES[kind])
     settings = dict(parse_setting(cls, text) for text in texts)
     if len(settings) < len(texts):
         raise TplinkError(f"{quote(index)} sets a parameter twice")
@@ -136,9 +139,9 @@ def resolve_index(index: str | Index | None, bipartite: bool, ranking: bool) -> 
 def tagged(graph: Topology, *tag_names: str) -> list[Index]:
     """Return the registered indices, in each of their settings, that have one of the tags on this graph."""
     found: dict[str, Index] = {}
-    for name, cls in INDICES[graph.pair_space.kind].items():
+    for name, cls in INDICES[graph.kind].items():
         for tag in _tags_of(cls):
             if tag.name in tag_names and (tag.only_if is None or tag.only_if(graph)):
-                index = resolve_index(f"{name}:{tag.settings}".rstrip(":"), graph.bipartite, ranking=False)
+                index = resolve_index(f"{name}:{tag.settings}".rstrip(":"), graph.kind, ranking=False)
                 found[str(index)] = index
     return list(found.values())

@@ -28,7 +28,7 @@ def has_few_links(graph: Topology) -> bool:
 
 def is_unipartite(graph: Topology) -> bool:
     """Say whether a graph has only one kind of node."""
-    return not graph.bipartite
+    return not graph.two_sided
 
 
 class Tag(NamedTuple):

@@ -15,7 +15,6 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
-from tplink.core.pair_space import BIPARTITE
 from tplink.distributed.checkpoint import Shard, checksum
 from tplink.errors import TplinkError, quote
 from tplink.indices import resolve_index
@@ -33,7 +32,7 @@ def _require_storable(model: Model) -> None:
     """A file names its index, so that text must lead back to the same index."""
     index = model.fit.index
     try:
-        again = resolve_index(str(index), model.kind == BIPARTITE, ranking=False)
+        again = resolve_index(str(index), model.kind, ranking=False)
     except TplinkError:
         again = None
     if type(again) is not type(index) or vars(again) != vars(index):
@@ -95,7 +94,7 @@ def load_model(file: str | os.PathLike[str]) -> Model:
     if not is_whole:
         raise damaged
     try:
-        fit = fit_from_arrays(arrays, header["kind"] == BIPARTITE)
+        fit = fit_from_arrays(arrays, header["kind"])
     except TplinkError as error:
         raise TplinkError(f"{path} needs an index that is not registered here: {error}") from None
     node_names = tuple(pd.Index(names) for names in header["node_names"])

@@ -48,7 +48,7 @@ class Auto(Chooser):
     def choose(self, graph: Topology, memory: Memory) -> Index:
         graph = without_isolated_nodes(graph)  # nodes that only a test names must not sway the choice
         names = candidates(graph)
-        indices = [resolve_index(name, graph.bipartite, False) for name in names]
+        indices = [resolve_index(name, graph.kind, False) for name in names]
         exact = None if graph.num_nodes < EXACT_NODES else False
         request = Request([Metric(self.metric, None)], self.top, "uniform", exact)
         if self.metric == "auc":

@@ -27,7 +27,7 @@ class Mixture(NamedTuple):
 
 def _mixture(graph: Topology) -> Mixture:
     """Return the proportions in which the kinds of negative are drawn on this graph."""
-    return Mixture(0.3, 0.2, 0, 0.5) if graph.bipartite else Mixture(0.25, 0.2, 0.25, 0.3)
+    return Mixture(0.3, 0.2, 0, 0.5) if graph.two_sided else Mixture(0.25, 0.2, 0.25, 0.3)
 
 
 def draw(trial: Trial, count: int, random: np.random.Generator) -> tuple[Tensor, Tensor]:
@@ -50,7 +50,7 @@ def draw(trial: Trial, count: int, random: np.random.Generator) -> tuple[Tensor,
 
     ends = [[side[below(len(side), uniform)] for side in (graph.side(False), graph.side(True))]]
     if len(neighbours):
-        if graph.bipartite:  # half of these draws have both ends on one side, and are dropped
+        if graph.two_sided:  # half of these draws have both ends on one side, and are dropped
             by_degree *= 2
         middle = link_end(two_steps)
         start = link_end(three_steps)

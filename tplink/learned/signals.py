@@ -56,7 +56,7 @@ class Signals:
             "weight in the overall pattern": plain.vectors.square()
             @ (plain.values.square() * plain.damped(8))
             * inverse_degree,
-            **({} if graph.bipartite else {"clustering": clustering_of(graph)}),
+            **({} if graph.two_sided else {"clustering": clustering_of(graph)}),
         }
 
         ones = torch.ones_like(k)
@@ -121,7 +121,7 @@ class Signals:
             values = spectrum.values
             filters = {f"fit to the {title} (rank {rank})": values * spectrum.damped(rank) for rank in RANKS}
             filters[f"fit to the {title} (in full detail)"] = values
-            if not self.graph.bipartite:
+            if not self.graph.two_sided:
                 filters[f"similar roles in the {title}"] = values.square() * spectrum.damped(8)
                 filters[f"complementary roles in the {title}"] = values.clamp(max=0) * spectrum.damped(24)
             entries = spectrum.entries(torch.stack(list(filters.values())), pairs.x, pairs.y)
@@ -149,7 +149,7 @@ class Signals:
         found.update({DEGREE_PRODUCT: pairs.kx * pairs.ky, "same component": (part[x] == part[y]).double()})
         found.update(self._three_steps(pairs))
         found.update(self._low_rank(pairs))
-        found.update(self._scores(pairs, tagged) if self.graph.bipartite else self._local(pairs, tagged))
+        found.update(self._scores(pairs, tagged) if self.graph.two_sided else self._local(pairs, tagged))
         return {name: values.nan_to_num(0, 0, 0) for name, values in found.items()}
 
 

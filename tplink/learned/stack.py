@@ -99,7 +99,7 @@ class Blend(Index):
     def _resolved(self, texts: list[str], graph: Topology) -> list[Index]:
         """Return the indices that the model names, or an error if one is not registered."""
         try:
-            return [resolve_index(text, graph.bipartite, ranking=False) for text in texts]
+            return [resolve_index(text, graph.kind, ranking=False) for text in texts]
         except TplinkError as error:
             raise TplinkError(
                 f"this model of stack needs an index that is not registered here: {error}"

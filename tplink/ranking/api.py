@@ -26,6 +26,7 @@ from tplink.scoring.model import Model
 from tplink.scoring.requests import OneIndex, Requested, resolve_one
 from tplink.scoring.start import fit_once, job_on, name_job, with_plan
 from tplink_kernels.arrays import Csr
+from tplink_kernels.ragged import all_links
 
 WINDOW_ENTRIES = 2**22  # of a result that is streamed
 KNOWN_BYTES = 150  # a link or an excluded pair, while both are merged into lists
@@ -61,11 +62,11 @@ class _Ranking:
         """Return the pairs that are never listed: the links, and the excluded ones."""
         topology = self.graph.topology
         if self.exclusions is None:
-            return topology.csr
+            return topology.never_listed
         more_x, more_y = self.exclusions.known_pairs()
         needed = KNOWN_BYTES * (topology.num_links + len(more_x))
         claim(topology.device, self.options.memory, needed, "excluding pairs")
-        x, y = topology.links()
+        x, y = all_links(topology.never_listed)
         return symmetric_csr(torch.cat([x[x > y], more_x]), torch.cat([y[x > y], more_y]), topology.num_nodes)
 
     def _allowed_nodes(self) -> Tensor:
@@ -267,8 +268,10 @@ def recommendations(
     require_graph(graph)
     requested = resolve_one(graph, index, ranking=True)
     options = options._replace(top=whole_number("top", options.top))
-    if options.by not in (["source", "target"] if graph.bipartite else ["source"]):
-        raise TplinkError(f"by must be 'source' or, on a bipartite graph, 'target'; not {quote(options.by)}")
+    if options.by not in (["source", "target"] if graph.topology.two_sided else ["source"]):
+        raise TplinkError(
+            f"by must be 'source' or, on a bipartite or directed graph, 'target'; not {quote(options.by)}"
+        )
     if options.unknown not in ("skip", "isolated", "error"):
         raise TplinkError(f"unknown must be 'skip', 'isolated' or 'error', not {quote(options.unknown)}")
     by_target = options.by == "target"

@@ -97,7 +97,7 @@ def model_of(graph: Graph, requested: Index, outcome: Fit, with_sample: bool = T
     node_names = tuple(side.index for side in graph.names_of_each_side) if has_vectors else ()
     needs_sample = with_sample and learned is not None
     sample = np.sort(_link_hashes(graph))[:SAMPLED_LINKS].copy() if needs_sample else np.zeros(0, np.uint64)
-    return Model(str(requested), graph.topology.pair_space.kind, outcome, node_names, sample)
+    return Model(str(requested), graph.topology.kind, outcome, node_names, sample)
 
 
 @public
@@ -119,5 +119,5 @@ def fit(graph: Graph, index: str | Index | None = None, *, memory: Memory = None
     require_graph(graph)
     if isinstance(index, Model):
         raise TplinkError(f"{index!r} is fitted already; to fit anew, name its index")
-    requested = resolve_index(index, graph.bipartite, ranking=True)
+    requested = resolve_index(index, graph.topology.kind, ranking=True)
     return model_of(graph, requested, fit_index(requested, graph.topology, memory))

@@ -36,8 +36,8 @@ def resolve_one(graph: Graph, index: Any, ranking: bool) -> Requested:
     if is_list(index):
         raise TplinkError(f"expected one index, not {quote(index)}; score and evaluate take several")
     if not isinstance(index, Model):
-        return resolve_index(index, graph.bipartite, ranking)
-    if index.kind != (kind := graph.topology.pair_space.kind):
+        return resolve_index(index, graph.topology.kind, ranking)
+    if index.kind != (kind := graph.topology.kind):
         raise TplinkError(
             f"this model of {index} was fitted on a {index.kind} graph, but this graph is {kind};"
             " load the graph in the same way (--bipartite, bipartite=), or fit a model on it"

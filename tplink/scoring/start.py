@@ -29,11 +29,11 @@ def fit_as_arrays(fit: Fit) -> Shard:
     return arrays if vectors is None else {**arrays, "node_vectors": vectors}
 
 
-def fit_from_arrays(arrays: Shard, bipartite: bool) -> Fit:
+def fit_from_arrays(arrays: Shard, kind: str) -> Fit:
     """Return the fit that `fit_as_arrays` stored."""
     stored = json.loads(arrays["fit"].tobytes())
     learned = None if stored["facts"] is None else Learned(stored["facts"], arrays.get("node_vectors"))
-    return Fit(resolve_index(stored["index"], bipartite, ranking=False), learned)
+    return Fit(resolve_index(stored["index"], kind, ranking=False), learned)
 
 
 def _identity(requested: Requested) -> str:
@@ -70,7 +70,7 @@ def fit_once(graph: Graph, requested: Requested, memory: Memory, workers: Worker
 
     if workers.uses_shards:
         outcome = fit_from_arrays(
-            workers.once(str(requested), lambda: fit_as_arrays(train())), graph.bipartite
+            workers.once(str(requested), lambda: fit_as_arrays(train())), graph.topology.kind
         )
     else:
         outcome = train()

@@ -16,9 +16,9 @@ import pandas as pd
 import pyarrow as pa
 import torch
 
-from tplink.core.topology import Topology
+from tplink.core.topology import TIME, Topology
 from tplink.errors import TplinkError, quote
-from tplink.graph.graph import TIME, Graph
+from tplink.graph.graph import Graph
 from tplink.graph.names import Names
 from tplink.io.source import CHUNK_BYTES, Source
 from tplink.io.unpacking import reading

@@ -1,0 +1,40 @@
+"""The events of a graph with times: every row of its table, and not only the first of each link."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+
+class Events(NamedTuple):
+    """E events. Every link has at least one."""
+
+    link: Tensor  # int64 [E], the position of each event's link in `Topology.named_links`
+    time: Tensor  # float64 [E]; a date is its seconds since 1970
+    weight: Tensor  # float64 [E], all 1 in a graph without weights
+
+    def take(self, which: Tensor) -> "Events":
+        """Return the events that a mask or a tensor of positions selects."""
+        return Events(*(column[which] for column in self))
+
+    def of_links(self, kept: Tensor) -> "Events":
+        """Return the events of the links in a mask, and number those links from 0 again."""
+        events = self.take(kept[self.link])
+        return events._replace(link=(kept.cumsum(0) - 1)[events.link])
+
+    def decayed(self, halflife: float, num_links: int) -> Tensor:
+        """Return each link's sum of weight · 2^(-age / halflife), with ages from the last event."""
+        if not len(self.time):
+            return self.time
+        age = self.time.max() - self.time
+        return sum_by_link(self.link, self.weight * torch.exp2(-age / halflife), num_links)
+
+
+def sum_by_link(link: Tensor, values: Tensor, num_links: int) -> Tensor:
+    """Sum values over the rows of each link. The result does not depend on the order of the rows."""
+    if len(link) == num_links:  # each link has one row
+        return torch.empty_like(values).index_copy_(0, link, values)
+    values, by_value = values.sort()
+    by_link = link[by_value].argsort(stable=True)
+    lengths = link.bincount(minlength=num_links)
+    return torch.segment_reduce(values[by_link], "sum", lengths=lengths, unsafe=True)
