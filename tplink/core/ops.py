@@ -139,9 +139,14 @@ def link_sums(graph: Topology, a: Tensor, b: Tensor, weights: Tensor | None, wor
         )
 
 
-def neighbour_sums(lists: Csr[Tensor], rows: Tensor | None, dense: Tensor) -> Tensor:
-    """Return the given rows of A·dense, or all of them if `rows` is None."""
-    return primitives(dense.device).neighbour_sums(lists, rows, dense)
+def neighbour_sums(
+    lists: Csr[Tensor], rows: Tensor | None, dense: Tensor, weights: Tensor | None = None
+) -> Tensor:
+    """Return the given rows of W·dense, or all of them if `rows` is None.
+
+    `weights` is the value of W at each position of the lists, as float64. Without it, every link weighs 1.
+    """
+    return primitives(dense.device).neighbour_sums(lists, rows, dense, weights)
 
 
 def column_dots(a: Tensor, b: Tensor) -> Tensor:

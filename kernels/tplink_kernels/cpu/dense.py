@@ -19,8 +19,11 @@ DOT_BLOCK = 256  # `column_dots` adds at least this many products in one vectori
 
 
 @kernel
-def _neighbour_sums(graph: Csr[Array], rows: Array, cells: Array, out: Array) -> None:
-    """Write the given rows of A·X to `out`. `cells` is X flattened, which has at least LANES columns."""
+def _neighbour_sums(graph: Csr[Array], weights: Array | None, rows: Array, cells: Array, out: Array) -> None:
+    """Write the given rows of A·X to `out`. `cells` is X flattened, which has at least LANES columns.
+
+    Numba compiles this once with weights and once without, so the test for None is not in the loop.
+    """
     total = new_lanes()
     width = unsigned(out.shape[1])
     for i in positions(0, len(rows)):
@@ -29,7 +32,8 @@ def _neighbour_sums(graph: Csr[Array], rows: Array, cells: Array, out: Array) ->
             for lane in range(LANES):
                 total[lane] = 0
             for position in links(graph, rows[i]):
-                add_lanes(total, cells, graph.neighbours[position] * width + first)
+                weight = 1.0 if weights is None else weights[position]
+                add_lanes(total, cells, graph.neighbours[position] * width + first, weight)
             for lane in range(LANES):
                 out[i, first + unsigned(lane)] = total[lane]
 
@@ -44,9 +48,12 @@ def _on_cache_lines(rows: int, columns: int) -> Array:
     return room[padding : padding + rows * columns].reshape(rows, columns)
 
 
-def neighbour_sums(graph: Csr[Tensor], rows: Tensor | None, dense: Tensor) -> Tensor:
-    """Return, for each of `rows`, the sum of its neighbours' rows of `dense`. None stands for all nodes."""
+def neighbour_sums(
+    graph: Csr[Tensor], rows: Tensor | None, dense: Tensor, weights: Tensor | None = None
+) -> Tensor:
+    """Return for each of `rows` the weighted sum of its neighbours' rows of `dense`. None means all rows."""
     lists = host(graph)
+    factors = host(weights)
     width = dense.shape[1]
     terms = host(torch.nn.functional.pad(dense, (0, LANES - width)) if width < LANES else dense)
     if rows is None:
@@ -58,7 +65,9 @@ def neighbour_sums(graph: Csr[Tensor], rows: Tensor | None, dense: Tensor) -> Te
         steps_before = running_total(lists.starts[nodes + 1] - lists.starts[nodes] + ROW_STEPS)
     out = _on_cache_lines(len(nodes), terms.shape[1])
     in_parallel(
-        lambda first, end, _: _neighbour_sums(lists, nodes[first:end], terms.ravel(), out[first:end]),
+        lambda first, end, _: _neighbour_sums(
+            lists, factors, nodes[first:end], terms.ravel(), out[first:end]
+        ),
         steps_before * (terms.shape[1] // LANES),
         tuple,
     )

@@ -27,13 +27,20 @@ def new_lanes(typing: Any) -> Any:
 
 
 @intrinsic
-def add_lanes(typing: Any, lanes: Any, values: Any, first: Any) -> Any:
-    """Add `values[first : first + LANES]` to the lanes. `values` must be contiguous."""
+def add_lanes(typing: Any, lanes: Any, values: Any, first: Any, factor: Any) -> Any:
+    """Add `factor * values[first : first + LANES]` to the lanes. `values` must be contiguous.
+
+    A constant factor of 1 costs nothing, as the compiler drops the multiplication.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        """Emit one vector addition."""
+        """Emit one vector multiplication and one vector addition."""
         start = builder.gep(context.make_array(values)(context, builder, arguments[1]).data, [arguments[2]])
         total, term = (builder.bitcast(pointer, _POINTER) for pointer in (arguments[0], start))
-        builder.store(builder.fadd(builder.load(total, align=8), builder.load(term, align=8)), total, align=8)
+        factors = ir.Constant(_POINTER.pointee, ir.Undefined)
+        for lane in range(LANES):
+            factors = builder.insert_element(factors, arguments[3], ir.IntType(32)(lane))
+        product = builder.fmul(builder.load(term, align=8), factors)
+        builder.store(builder.fadd(builder.load(total, align=8), product), total, align=8)
 
-    return types.void(lanes, values, first), generate
+    return types.void(lanes, values, first, types.float64), generate

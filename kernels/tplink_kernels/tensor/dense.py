@@ -26,12 +26,18 @@ def _chunks(starts: Tensor) -> tuple[Tensor, Tensor]:
     return _CHUNKS[starts]
 
 
-def neighbour_sums(graph: Csr[Tensor], rows: Tensor | None, dense: Tensor) -> Tensor:
-    """Return, for each of `rows`, the sum of its neighbours' rows of `dense`. None stands for all nodes."""
+def neighbour_sums(
+    graph: Csr[Tensor], rows: Tensor | None, dense: Tensor, weights: Tensor | None = None
+) -> Tensor:
+    """Return for each of `rows` the weighted sum of its neighbours' rows of `dense`. None means all rows."""
     if rows is not None:
-        graph = Csr(offsets(degrees(graph, rows)), graph.neighbours[links_of(graph, rows)[1]])
+        _, positions = links_of(graph, rows)
+        graph = Csr(offsets(degrees(graph, rows)), graph.neighbours[positions])
+        weights = None if weights is None else weights[positions]
     chunk_starts, first_chunks = _chunks(graph.starts)
-    sums = embedding_bag(graph.neighbours.long(), dense.contiguous(), chunk_starts, mode="sum")
+    sums = embedding_bag(
+        graph.neighbours.long(), dense.contiguous(), chunk_starts, mode="sum", per_sample_weights=weights
+    )
     if len(sums) == len(first_chunks):
         return sums
     return embedding_bag(torch.arange(len(sums), device=sums.device), sums, first_chunks, mode="sum")
