@@ -5,6 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from tplink.core.csr import inverse
+
 
 class Events(NamedTuple):
     """E events. Every link has at least one."""
@@ -12,6 +14,7 @@ class Events(NamedTuple):
     link: Tensor  # int64 [E], the position of each event's link in `Topology.named_links`
     time: Tensor  # float64 [E]; a date is its seconds since 1970
     weight: Tensor  # float64 [E], all 1 in a graph without weights
+    is_reversed: Tensor  # bool [E], whether the row had the later of its two names first
 
     def take(self, which: Tensor) -> "Events":
         """Return the events that a mask or a tensor of positions selects."""
@@ -21,6 +24,25 @@ class Events(NamedTuple):
         """Return the events of the links in a mask, and number those links from 0 again."""
         events = self.take(kept[self.link])
         return events._replace(link=(kept.cumsum(0) - 1)[events.link])
+
+    def first_times(self, num_links: int) -> Tensor:
+        """Return the time of each link's first event."""
+        return self.time.new_full((num_links,), torch.inf).scatter_reduce_(0, self.link, self.time, "amin")
+
+    def without_mirror_rows(self, num_links: int) -> "Events":
+        """Keep one row of each link if every link is listed once each way, with the same weight and time.
+
+        Such a table, like a symmetric matrix, describes each link twice. In any other, all rows count.
+        """
+        if len(self.link) != 2 * num_links or int(self.is_reversed.count_nonzero()) != num_links:
+            return self
+        forward, backward = self.take(~self.is_reversed), self.take(self.is_reversed)
+        if not (forward.link.bincount(minlength=num_links) == 1).all():
+            return self
+        if not (backward.link.bincount(minlength=num_links) == 1).all():
+            return self
+        mirror = backward.take(inverse(backward.link)[forward.link])
+        return forward if mirror.weight.equal(forward.weight) and mirror.time.equal(forward.time) else self
 
     def decayed(self, halflife: float, num_links: int) -> Tensor:
         """Return each link's sum of weight · 2^(-age / halflife), with ages from the last event."""

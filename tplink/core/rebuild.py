@@ -12,7 +12,8 @@ import torch
 from torch import Tensor
 
 from tplink.core.csr import inverse
-from tplink.core.topology import Topology, per_graph
+from tplink.core.events import sum_by_link
+from tplink.core.topology import TIME, WEIGHT, Topology, per_graph
 from tplink_kernels.arrays import Csr
 
 REBUILD_BYTES_PER_LINK = 220  # the peak while `rebuild` runs
@@ -85,6 +86,34 @@ def rebuild(
     rebuilt.events = events
     rebuilt.node_features = features
     return rebuilt
+
+
+def before_time(graph: Topology, cut: int) -> Topology:
+    """Return the graph as it was just before its first link with a time rank of `cut` or more appeared.
+
+    The later events of the older links are dropped too, and the weights are summed from those that remain.
+    """
+    is_past = graph.link_attributes[TIME] < cut
+    past = rebuild(graph, kept=is_past)
+    if graph.events is None or past.events is None or is_past.all():
+        return past
+    first_times = graph.events.first_times(graph.num_links)
+    is_before = past.events.time < first_times[~is_past].min()
+    # The ranks can tell times apart that are equal as floats, and every link must keep its first event.
+    is_first = past.events.time == first_times[is_past][past.events.link]
+    # Whether the table lists each link once each way is judged anew, so that no later row has a say in it.
+    past.events = past.events.take(is_before | is_first).without_mirror_rows(past.num_links)
+    if WEIGHT in past.link_attributes:
+        past.link_attributes[WEIGHT] = sum_by_link(past.events.link, past.events.weight, past.num_links)
+    return past
+
+
+def undirected(graph: Topology) -> Topology:
+    """Return the plain graph that a directed one is without its directions. Any other stays as it is."""
+    if not graph.directed:
+        return graph
+    a, b = map(graph.node_rank, graph.named_links)
+    return Topology.from_links(a, b, graph.num_nodes // 2, None)
 
 
 def without_isolated_nodes(graph: Topology) -> Topology:

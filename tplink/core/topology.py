@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable
 from functools import cached_property, wraps
 from typing import Any, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -22,6 +23,8 @@ from tplink_kernels.ragged import all_links, sorted_distinct
 Builder = TypeVar("Builder", bound=Callable[..., Any])
 
 Result = TypeVar("Result")
+
+Ranks = TypeVar("Ranks", Tensor, np.ndarray)
 
 SORTED_LINKS = 100_000  # up to this many links are sorted by torch; on a CPU, more get a kernel
 HUB_DEGREE = 256  # from this degree on, a node's list is also kept in the order of the names
@@ -116,6 +119,10 @@ class Topology:
     def twin(self) -> Tensor:
         """In a directed graph, the id that each node has on the other side."""
         return self.ids.roll(self.num_nodes // 2).index_select(0, self.name_rank)
+
+    def node_rank(self, name_rank: Ranks) -> Ranks:
+        """Turn name ranks into one number for each node. Twins share that of the source."""
+        return name_rank % (self.num_nodes // 2) if self.directed else name_rank
 
     @cached_property
     def has_link(self) -> Tensor:

@@ -18,7 +18,7 @@ from tplink.evaluation.fixed import fixed_trial
 from tplink.evaluation.limits import MOST_NEGATIVES, MOST_RANKED, MOST_SPLITS
 from tplink.evaluation.measure import Measured, Metric, Request, measure
 from tplink.evaluation.results import SplitResult, TrialSize, summary_table
-from tplink.evaluation.splits import held_links, hold_out, probe_fraction
+from tplink.evaluation.splits import make_split, probe_fraction
 from tplink.evaluation.trial import Trial
 from tplink.evaluation.usual import (
     FEW_REPEATS,
@@ -237,8 +237,7 @@ def evaluate(
         else:
             method = protocol["split"]
             fraction = protocol["probe"]
-            held = held_links(graph.topology, method, fraction, seed, folds, number, graph.times)
-            trial = Trial.of(*hold_out(graph.topology, held))
+            trial = Trial.of(*make_split(graph.topology, method, fraction, seed, folds, number))
         return trial.without_cold_pairs() if protocol["cold"] == "skip" else trial
 
     workers = Workers.of(distributed)

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tplink.evaluation.negatives import all_negatives, drawn_negatives
+from tplink.evaluation.negatives import all_negatives, drawn_negatives, reach_on
 from tplink.evaluation.rank_counts import Tally
 from tplink.evaluation.trial import Trial
 from tplink.scoring.job import BYTES_PER_SCORED_PAIR, Job
@@ -21,8 +21,8 @@ def against_all(trial: Trial, job: Job) -> list[Tally]:
     graph = job.graph
     indices = job.indices
     tallies: dict[int, Tally] = {}
-    for reach in sorted({index.reach for index in indices}):
-        numbers = [number for number, index in enumerate(indices) if index.reach == reach]
+    for reach in sorted({reach_on(graph, index) for index in indices}):
+        numbers = [number for number, index in enumerate(indices) if reach_on(graph, index) == reach]
         some = job.using(*(indices[number] for number in numbers))
         workspace = some.prepare(graph.side(False), None, 64 * len(trial.x) * len(numbers))
         scores = some.score_batches(trial.x, trial.y, workspace)

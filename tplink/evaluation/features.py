@@ -52,9 +52,11 @@ def _deal(is_link: np.ndarray, most_folds: int, random: np.random.Generator) -> 
 
 def _isolated_ends(graph: Topology, ends: np.ndarray, is_link: np.ndarray, folds: np.ndarray) -> np.ndarray:
     """Mark the ends [2, P] that have no link once the links of their pair's fold are removed."""
-    fold_and_node = np.unique(folds * graph.num_nodes + ends, return_inverse=True)[1].reshape(ends.shape)
+    degree = graph.degree + graph.degree[graph.twin] if graph.directed else graph.degree
+    keys = folds * graph.num_nodes + graph.node_rank(ends)
+    fold_and_node = np.unique(keys, return_inverse=True)[1].reshape(ends.shape)
     removed = np.bincount(fold_and_node[:, is_link].ravel(), minlength=ends.size)
-    return removed[fold_and_node] == graph.degree[graph.ids].cpu().numpy()[ends]
+    return removed[fold_and_node] == degree[graph.ids].cpu().numpy()[ends]
 
 
 def _balance_cold_pairs(
@@ -73,7 +75,8 @@ def _balance_cold_pairs(
     changed = random.choice(np.flatnonzero(~is_link & ~is_cold), count, replace=False)
     copied = random.choice(np.flatnonzero(is_link & is_cold), count)
     new_ends = np.where(is_isolated[:, copied], ends[:, copied], ends[:, changed])
-    ends[:, changed] = np.where(new_ends[0] == new_ends[1], ends[:, copied], new_ends)
+    is_loop = graph.node_rank(new_ends[0]) == graph.node_rank(new_ends[1])
+    ends[:, changed] = np.where(is_loop, ends[:, copied], new_ends)
     folds[changed] = folds[copied]
     log.warning(
         "%s of the links have an end with no link outside their fold. So that this gives no label away, %s"

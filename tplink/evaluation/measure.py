@@ -13,7 +13,7 @@ from torch import Tensor
 from tplink.errors import TplinkError, quote, unknown
 from tplink.evaluation import counting, rankings
 from tplink.evaluation.limits import MOST_RANKED
-from tplink.evaluation.negatives import distinct_negatives, pairs_in_reach
+from tplink.evaluation.negatives import distinct_negatives, pairs_in_reach, reach_on
 from tplink.evaluation.rank_counts import RankCounts, Tally, counts_against_own, counts_against_shared
 from tplink.evaluation.trial import Trial
 from tplink.indices import Index
@@ -96,9 +96,9 @@ def _counts_all(trial: Trial, index: Index, request: Request) -> bool:
     if request.exact is None and index.proposers(trial.train):
         return False
     if request.exact is None:
+        reach = reach_on(trial.train, index)
         return (
-            bool(request.names("auc"))
-            and pairs_in_reach(trial.train, index.reach).sum().item() <= AFFORDABLE_PAIRS
+            bool(request.names("auc")) and int(pairs_in_reach(trial.train, reach).sum()) <= AFFORDABLE_PAIRS
         )
     return request.exact
 

@@ -11,6 +11,7 @@ from tplink.core.path_weights import short_walks
 from tplink.core.topology import Topology
 from tplink.errors import TplinkError, counted
 from tplink.evaluation.trial import Trial
+from tplink.indices import Index
 from tplink.ranking.top_k import GlobalTopK, first_of_each
 from tplink.runtime.memory import Memory, claim
 from tplink.runtime.progress import with_progress
@@ -103,6 +104,14 @@ def distinct_negatives(
         first = first_of_each(x.minimum(y) * trial.train.num_nodes + x.maximum(y)).sort().values
         x, y = x[first], y[first]
     return x[:count], y[:count]
+
+
+def reach_on(graph: Topology, index: Index) -> int:
+    """Return the steps beyond which an index scores 0, or 0 for no limit.
+
+    The paths of a directed graph change between twins, so steps along its lists say nothing about them.
+    """
+    return 0 if graph.directed else index.reach
 
 
 def pairs_in_reach(graph: Topology, reach: int) -> Tensor:

@@ -14,7 +14,6 @@ from tplink.ranking.ranker import best_pairs, count_ties
 from tplink.ranking.top_k import GlobalTopK, PerNodeTopK, TieCounter, TopK
 from tplink.scoring.job import Job
 from tplink_kernels.arrays import Entries
-from tplink_kernels.ragged import degrees
 
 GROWTH = 8  # the factor by which a list that was too short is lengthened
 LONGEST_LIST = 2_000_000  # beyond this, all negatives are counted instead
@@ -45,7 +44,7 @@ def against_best(trial: Trial, job: Job, positives: Tensor, top: int) -> RankCou
     graph = trial.train
     size = 2 * top
     if job.index.proposers(graph):
-        scores, others = _as_listed(trial, job, GlobalTopK(graph, graph.csr, graph.is_target, size))
+        scores, others = _as_listed(trial, job, GlobalTopK(graph, graph.never_listed, graph.is_target, size))
         tally = Tally(scores, others.value)
         tally.add_zeros_up_to(trial.negatives)
         return tally.rank_counts()
@@ -76,7 +75,8 @@ def for_each_node(trial: Trial, job: Job, positives: Tensor, top: int) -> RankCo
     size = 2 * top
     found = []  # for each round: the entries of the finished lists, and the sources of the short ones
     if job.index.proposers(graph):
-        scores, others = _as_listed(trial, job, PerNodeTopK(graph, graph.csr, graph.is_target, size, sources))
+        top_k = PerNodeTopK(graph, graph.never_listed, graph.is_target, size, sources)
+        scores, others = _as_listed(trial, job, top_k)
         counts = counts_in_lists(ends, scores, others.x, others.value)
         return replace(counts, above=counts.above + top * (scores < 0))
     while len(sources):
@@ -99,7 +99,7 @@ def for_each_node(trial: Trial, job: Job, positives: Tensor, top: int) -> RankCo
         0, torch.cat([short for _, short in found]), True
     )
     # The candidates that a short list lacks all score 0.
-    candidates = graph.pair_space.targets_per_source - degrees(trial.known, ends)
+    candidates = trial.negatives_of(ends)
     zeros = (candidates - listed.x.bincount(minlength=graph.num_nodes)[ends]) * is_short[ends]
     return replace(
         counts,

@@ -12,8 +12,8 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from tplink.core.rebuild import rebuild
-from tplink.core.topology import Topology
+from tplink.core.rebuild import before_time, rebuild
+from tplink.core.topology import TIME, Topology
 from tplink.errors import TplinkError, counted, quote, unknown, whole_number
 from tplink.evaluation.limits import MOST_SPLITS
 from tplink.graph.graph import Graph, require_graph
@@ -31,6 +31,22 @@ def hold_out(graph: Topology, held: np.ndarray) -> tuple[Topology, Tensor, Tenso
     is_held = torch.from_numpy(held).to(graph.device)
     train = rebuild(graph, kept=~is_held)
     return train, train.ids[a[is_held]], train.ids[b[is_held]]
+
+
+def cut_at_time(graph: Topology, cut: int, end: int | None = None) -> tuple[Topology, Tensor, Tensor]:
+    """Cut a graph with times into its past, and the links that first appear in a window after that.
+
+    `cut` and `end` are time ranks, as in `graph.link_attributes[TIME]`. The window runs from `cut` to just
+    before `end`, or without one to the last link. Return the graph before the cut, which has no later event
+    of any link, and the ends of the window's links as its ids.
+    """
+    first_time = graph.link_attributes[TIME]
+    in_window = first_time >= cut
+    if end is not None:
+        in_window &= first_time < end
+    a, b = graph.named_links
+    past = before_time(graph, cut)
+    return past, past.ids[a[in_window]], past.ids[b[in_window]]
 
 
 def probe_fraction(probe: Any, folds: int | None) -> float:
@@ -60,27 +76,29 @@ def _probe_size(num_links: int, probe: float) -> int:
 def removable(graph: Topology, order: np.ndarray) -> np.ndarray:
     """Return the links that can be removed, one after another in this order, without splitting a component.
 
-    The links that remain are a spanning forest, the one that prefers links late in the order.
+    The links that remain are a spanning forest, the one that prefers links late in the order. In a directed
+    graph, a path may use a link in either direction.
     """
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import minimum_spanning_tree
 
-    ends = tuple(end.cpu().numpy()[order].astype(np.int32) for end in graph.named_links)
+    ends = tuple(graph.node_rank(end).cpu().numpy()[order].astype(np.int32) for end in graph.named_links)
     later_is_lighter = csr_array((np.arange(len(order), 0, -1.0), ends), shape=(graph.num_nodes,) * 2)
     return np.delete(order, len(order) - minimum_spanning_tree(later_is_lighter).data.astype(np.int64))
 
 
-def _latest_links(times: np.ndarray | None, size: int) -> np.ndarray:
-    """Mark about `size` of the latest links. Links of one time stay together, so the nearest cut is taken."""
-    if times is None:
+def _time_cut(graph: Topology, size: int) -> int:
+    """Return the time rank from which about `size` links are new. Links of one time stay together."""
+    if TIME not in graph.link_attributes:
         raise TplinkError(
             "a split by time needs the links' times: name their column (--time, time=) when loading"
         )
+    times = graph.link_attributes[TIME].cpu().numpy()
     cuts, links_before = np.unique(np.sort(times), return_index=True)
     if len(cuts) < 2:
         raise TplinkError("cannot split by time: all links have the same time")
-    held = times >= cuts[1 + abs(len(times) - links_before[1:] - size).argmin()]
-    actual = int(held.sum())
+    cut = int(cuts[1 + abs(len(times) - links_before[1:] - size).argmin()])
+    actual = int((times >= cut).sum())
     mismatch = (
         f"links of one time stay together, so the nearest split by time holds out {actual / len(times):.1%}"
         f" of the links, not {size / len(times):.1%}"
@@ -92,17 +110,11 @@ def _latest_links(times: np.ndarray | None, size: int) -> np.ndarray:
         )
     if abs(actual - size) > TIME_CUT_TOLERANCE * size:
         log.warning("%s", mismatch)
-    return held
+    return cut
 
 
 def held_links(
-    graph: Topology,
-    method: str,
-    probe: float,
-    seed: int,
-    folds: int | None,
-    number: int,
-    times: np.ndarray | None = None,
+    graph: Topology, method: str, probe: float, seed: int, folds: int | None, number: int
 ) -> np.ndarray:
     """Mark the probe links among `graph.named_links`: of fold `number` or, with no folds, of that repeat."""
     if method not in METHODS:
@@ -119,7 +131,8 @@ def held_links(
         return np.random.default_rng([seed, 0]).permutation(num_links) % folds == number
     size = _probe_size(num_links, probe)
     if method == "time":
-        return _latest_links(times, size)
+        cut = _time_cut(graph, size)
+        return graph.link_attributes[TIME].cpu().numpy() >= cut
     order = np.random.default_rng([seed, number]).permutation(num_links)
     if method == "connected":
         order = removable(graph, order)
@@ -131,6 +144,16 @@ def held_links(
     held = np.zeros(num_links, bool)
     held[order[:size]] = True
     return held
+
+
+def make_split(
+    graph: Topology, method: str, probe: float, seed: int, folds: int | None, number: int
+) -> tuple[Topology, Tensor, Tensor]:
+    """Return the training graph of a fold or a repeat, and the ends of its probe links as its ids."""
+    held = held_links(graph, method, probe, seed, folds, number)
+    if method == "time":
+        return cut_at_time(graph, int(graph.link_attributes[TIME].cpu().numpy()[held].min()))
+    return hold_out(graph, held)
 
 
 @public
@@ -150,7 +173,7 @@ def split(
         probe: The fraction of the links to hold out; 0.1 by default.
         seed: Fixes the random draws.
         method: "random" draws the links uniformly, "connected" keeps each component in one piece, and
-            "time" takes the latest.
+            "time" takes those that appear last, and drops all events from that time on.
         folds: Instead of `probe`, cut the links into this many equal parts.
         fold: The part to hold out, counted from 0.
 
@@ -165,7 +188,6 @@ def split(
     probe = probe_fraction(probe, folds)
     if whole_number("fold", fold, 0) >= (folds or 1):
         raise TplinkError(f"fold counts from 0 and must be below folds={folds}, not {fold}")
-    held = held_links(graph.topology, method, probe, whole_number("seed", seed, 0), folds, fold, graph.times)
-    topology, x, y = hold_out(graph.topology, held)
+    topology, x, y = make_split(graph.topology, method, probe, whole_number("seed", seed, 0), folds, fold)
     train = graph.with_topology(topology)
     return train, pd.DataFrame({"source": train.names_of(x, False), "target": train.names_of(y, True)})

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from tplink.core import ops
 from tplink.core.ops import TRIANGLE_BYTES
+from tplink.core.rebuild import REBUILD_BYTES_PER_LINK, undirected
 from tplink.core.topology import Topology
 from tplink.errors import whole_number
 from tplink.graph.graph import Graph, require_graph
@@ -78,13 +79,17 @@ def stats(graph: Graph, *, seed: int = 0, memory: Memory = None) -> pd.DataFrame
 
     Returns:
         One row: sizes, mean degree and distance, clustering, assortativity, and heterogeneity ⟨k²⟩/⟨k⟩². The
-        mean distance is over the pairs that have a path. If it is sampled, the row says so.
+        mean distance is over the pairs that have a path. If it is sampled, the row says so. Weights are
+        ignored. A directed graph gets its number of links and its reciprocity, which is the fraction of them
+        whose reverse is a link too; its other figures are those of the graph without directions.
 
     >>> stats(Graph([(0, 1), (1, 2), (2, 0), (2, 3)])).transitivity.item()
     0.6
     """
     require_graph(graph)
-    topology = graph.topology
+    if graph.directed:
+        claim(graph.device, memory, REBUILD_BYTES_PER_LINK * graph.num_edges, "measuring the graph")
+    topology = undirected(graph.topology)
     k = topology.degree
     workspace = claim(
         graph.device, memory, TRIANGLE_BYTES * graph.num_edges + 200 * len(k), "measuring the graph"
@@ -109,4 +114,6 @@ def stats(graph: Graph, *, seed: int = 0, memory: Memory = None) -> pd.DataFrame
         "assortativity": float(_assortativity(topology)),
         "heterogeneity": float(k.square().mean() / k.mean().square()),
     }
+    if graph.directed:  # two opposite links have become one
+        row["reciprocity"] = 2 * (graph.num_edges - topology.num_links) / max(graph.num_edges, 1)
     return pd.DataFrame([row])

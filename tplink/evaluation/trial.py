@@ -13,34 +13,41 @@ from tplink.core.csr import symmetric_csr
 from tplink.core.rebuild import without_isolated_nodes
 from tplink.core.topology import Topology
 from tplink_kernels.arrays import Csr
+from tplink_kernels.ragged import all_links, degrees
 
 
 def is_cold(graph: Topology, x: Tensor, y: Tensor) -> Tensor:
-    """Mark the pairs that have an end with no link."""
-    return (graph.degree[x] == 0) | (graph.degree[y] == 0)
+    """Mark the pairs that have an end with no link, in either direction."""
+    return ~(graph.has_link[x] & graph.has_link[y])
 
 
 class Trial(NamedTuple):
     """A training graph and its probe links. Every pair that is a link in neither is a negative."""
 
     train: Topology
-    x: Tensor  # the ids of the probe links' ends, [P]; in a bipartite graph, x has the sources
+    x: Tensor  # the ids of the probe links' ends, [P]; in a bipartite or directed graph, x has the sources
     y: Tensor
-    known: Csr[Tensor]  # the training links and the probe links together
+    known: Csr[Tensor]  # the training links, the probe links and, if directed, each node with its twin
     skipped_links: int = 0  # probe links that were left out because they are cold
     skipped_negatives: int = 0
 
     @classmethod
     def of(cls, train: Topology, x: Tensor, y: Tensor) -> "Trial":
         """Make the trial of the probe links (x, y), with cold pairs kept."""
-        a, b = train.links()
+        a, b = all_links(train.never_listed)
         known = symmetric_csr(torch.cat([a[a < b], x]), torch.cat([b[a < b], y]), train.num_nodes)
         return cls(train, x, y, known)
 
     @property
     def negatives(self) -> int:
         """The number of negatives."""
-        return self.train.pair_space.count - len(self.known.neighbours) // 2
+        twin_pairs = self.train.num_nodes // 2 if self.train.directed else 0
+        return self.train.pair_space.count - (len(self.known.neighbours) // 2 - twin_pairs)
+
+    def negatives_of(self, nodes: Tensor) -> Tensor:
+        """Return the number of negatives in the list of each of these nodes."""
+        twins = 1 if self.train.directed else 0
+        return self.train.pair_space.targets_per_source - (degrees(self.known, nodes) - twins)
 
     def without_cold_pairs(self) -> "Trial":
         """Drop the nodes that have no training link, so that no metric or learner meets a cold pair."""

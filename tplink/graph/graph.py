@@ -136,7 +136,7 @@ class Graph(Exports):
             np.minimum.at(first_ranks, link.cpu().numpy(), ranks)
             self.topology.link_attributes[TIME] = torch.from_numpy(first_ranks).to(device)
             seconds = torch.tensor(time_values(times, num_rows), device=device)[is_kept]
-            self.topology.events = Events(link, seconds, row_weights)
+            self.topology.events = Events(link, seconds, row_weights, x > y)
 
     @property
     def times(self) -> np.ndarray | None:
@@ -214,7 +214,10 @@ class Graph(Exports):
         """Return the names of both sides with any new ones from these columns, and how the ranks change."""
         if not self.bipartite:
             names, new_rank = self.names[0].extended(sources + targets)
-            return (names, names), MoreNodes(new_rank, len(names.index), None)
+            count = len(names.index)
+            if self.directed:
+                return (names, names), MoreNodes(torch.cat([new_rank, new_rank + count]), 2 * count, count)
+            return (names, names), MoreNodes(new_rank, count, None)
         source_names, source_ranks = self.names[0].extended(sources)
         target_names, target_ranks = self.names[1].extended(targets)
         num_sources = len(source_names.index)
