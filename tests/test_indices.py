@@ -49,7 +49,7 @@ def assert_scores_match(graph, a, pairs, indices):
 
 
 def test_the_oracle_covers_every_index():
-    assert set(INDICES["unipartite"]) == {*oracle.INDICES, *oracle.LEARNED}
+    assert set(INDICES["unipartite"]) == {*oracle.INDICES, "feature_cosine", *oracle.LEARNED}
 
 
 def test_worked_values(backend):

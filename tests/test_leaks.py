@@ -25,7 +25,9 @@ def quick(monkeypatch):
 
 
 def built_in_indices(kind):
-    return [name for name, cls in INDICES[kind].items() if cls.__module__.startswith("tplink.")]
+    """All that need nothing but the links."""
+    names = [name for name, cls in INDICES[kind].items() if cls.__module__.startswith("tplink.")]
+    return [name for name in names if name != "feature_cosine"]
 
 
 def random_pairs(kind, nodes, count):

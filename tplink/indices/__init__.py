@@ -1,7 +1,7 @@
 """The indices. Importing a family registers its members, in the order in which they are listed."""
 
 # isort: off
-from tplink.indices import pic, local, paths, energy, information, bipartite, katz, commute  # noqa: F401
+from tplink.indices import pic, local, paths, energy, information, bipartite, katz, commute, features  # noqa: F401
 
 # isort: on
 from tplink.core.pairs import Pairs

@@ -31,6 +31,11 @@ def is_unipartite(graph: Topology) -> bool:
     return not graph.two_sided
 
 
+def has_features(graph: Topology) -> bool:
+    """Say whether the nodes of a graph have features."""
+    return graph.node_features is not None
+
+
 class Tag(NamedTuple):
     """A tag for other `settings` than the defaults, such as "beta=0.4", or for only some graphs."""
 

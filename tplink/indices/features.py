@@ -1,0 +1,243 @@
+"""The cosine of two nodes' features, after each node's have been averaged with its neighbours'.
+
+Features are averaged on the host, by SciPy, whose products serve dense and sparse matrices alike. Sparse
+features stay sparse and stay there. Dense ones then move to the graph's device.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tplink.core import ops
+from tplink.core.pair_space import BIPARTITE, DIRECTED, UNIPARTITE
+from tplink.core.pairs import Pairs
+from tplink.core.topology import Topology, per_graph
+from tplink.errors import TplinkError, whole_number
+from tplink.indices.base import Index, snapped
+from tplink.indices.registry import register
+from tplink.indices.tags import AUTO, EVALUATE, SHORTLIST, Tag, has_features
+from tplink.indices.terms import Terms
+from tplink.scans import Scan
+from tplink_kernels.arrays import Entries, Wanted
+from tplink_kernels.ragged import slices
+
+Matrix = Any  # a float64 NumPy array or SciPy CSR array
+
+MOST_STEPS = 100
+ROUNDING_STEPS = 1e12  # features of both signs cancel, so the finer digits of a cosine are noise
+PRODUCT_ERROR = 5e-14  # covers the difference between two ways to add up one dot product
+DENSE_CELL_BYTES = 24  # the peak for each cell while dense features are averaged
+SPARSE_ENTRY_BYTES = 48  # likewise for each entry of sparse ones, and for a pair's entries in a batch
+AVERAGING_BYTES_PER_LINK = 160
+CELLS_PER_ENTRY = 8  # a cell of a block takes so many times less memory than an entry of a ranking
+
+
+def features_of(graph: Topology) -> Matrix:
+    """Return the graph's node features, or explain how to give it some."""
+    if graph.node_features is None:
+        raise TplinkError(
+            "feature_cosine needs the features of the nodes: give them when the graph is loaded"
+            " (--node-features, node_features=)"
+        )
+    return graph.node_features
+
+
+def feature_row(graph: Topology) -> Tensor:
+    """Return the row of the features that belongs to each id, [n]. Twins share a row."""
+    return graph.name_rank % features_of(graph).shape[0]
+
+
+def _scaled_rows(matrix: Matrix, factors: np.ndarray) -> Matrix:
+    """Multiply each row of a matrix by its factor."""
+    from scipy.sparse import diags_array
+
+    return diags_array(factors, format="csr") @ matrix
+
+
+@per_graph
+def neighbourhoods(graph: Topology) -> Matrix:
+    """Return A + I over the rows of the features. Links count in both directions, and weigh 1."""
+    from scipy.sparse import csr_array
+
+    size = features_of(graph).shape[0]
+    a, b = (end.cpu().numpy() % size for end in graph.named_links)
+    own = np.arange(size)
+    cells = np.concatenate([a, b, own]), np.concatenate([b, a, own])
+    return csr_array((np.ones(len(cells[0])), cells), shape=(size, size)).sign()
+
+
+def averaged(features: Matrix, graph: Topology) -> Matrix:
+    """Return D^-½ (A + I) D^-½ · features, where D holds the row sums of A + I."""
+    matrix = neighbourhoods(graph)
+    inverse_root = 1 / np.sqrt(np.diff(matrix.indptr))
+    return (matrix * inverse_root * inverse_root[:, None]).tocsr() @ features
+
+
+def averaging_bytes(features: Matrix, steps: int, graph: Topology) -> int:
+    """Bound the peak bytes of averaging the features so many times, and of keeping the result."""
+    for_links = AVERAGING_BYTES_PER_LINK * graph.num_links if steps else 0
+    if isinstance(features, np.ndarray):
+        return for_links + DENSE_CELL_BYTES * features.size
+    row_entries = np.diff(features.indptr)
+    for _ in range(steps):
+        row_entries = np.minimum(neighbourhoods(graph) @ row_entries, features.shape[1])
+    return for_links + SPARSE_ENTRY_BYTES * int(row_entries.sum())
+
+
+class UnitRows(ABC):
+    """The rows of a matrix, each scaled to length 1, so that their dot products are cosines.
+
+    A row of zeros stays as it is. All methods take row numbers, and return tensors on their device.
+    """
+
+    @staticmethod
+    def of(matrix: Matrix, device: torch.device) -> "UnitRows":
+        """Scale the rows of a dense or a sparse matrix."""
+        lengths = np.sqrt((matrix * matrix).sum(axis=1))
+        unit = _scaled_rows(matrix, 1 / np.where(lengths > 0, lengths, 1))
+        if isinstance(unit, np.ndarray):
+            return DenseRows(torch.from_numpy(unit).to(device))
+        return SparseRows(unit)
+
+    @abstractmethod
+    def cosines(self, x: Tensor, y: Tensor, workspace: int) -> Tensor:
+        """Return the cosine of each pair of rows, [P]."""
+
+    @abstractmethod
+    def block(self, rows: Tensor) -> Tensor:
+        """Return the cosines of some rows with all rows, [rows, all]."""
+
+    @abstractmethod
+    def products(self, x: Tensor, y: Tensor) -> Tensor:
+        """Return the part of one pair's cosine that is due to each column."""
+
+
+class DenseRows(UnitRows):
+    """Unit rows in a tensor."""
+
+    def __init__(self, matrix: Tensor) -> None:
+        self.matrix = matrix.contiguous()
+
+    def cosines(self, x: Tensor, y: Tensor, workspace: int) -> Tensor:
+        return snapped(ops.row_dots(self.matrix, x, y, workspace), ROUNDING_STEPS)
+
+    def block(self, rows: Tensor) -> Tensor:
+        return self.matrix[rows] @ self.matrix.T
+
+    def products(self, x: Tensor, y: Tensor) -> Tensor:
+        return (self.matrix[x] * self.matrix[y])[0]
+
+
+class SparseRows(UnitRows):
+    """Unit rows in a SciPy CSR array."""
+
+    def __init__(self, matrix: Matrix) -> None:
+        matrix.sort_indices()  # SciPy then multiplies two rows by merging them
+        self.matrix = matrix
+        self.row_entries = torch.from_numpy(np.diff(matrix.indptr)).long()
+
+    @cached_property
+    def _transposed(self) -> Matrix:
+        """The matrix by columns."""
+        return self.matrix.T.tocsr()
+
+    def _rows(self, rows: Tensor) -> Matrix:
+        """Return some rows as a matrix."""
+        return self.matrix[rows.cpu().numpy()]
+
+    def cosines(self, x: Tensor, y: Tensor, workspace: int) -> Tensor:
+        first, second = x.cpu(), y.cpu()
+        dots = np.zeros(len(x))
+        for batch in slices(
+            self.row_entries[first] + self.row_entries[second], workspace / SPARSE_ENTRY_BYTES
+        ):
+            dots[batch] = (self._rows(first[batch]) * self._rows(second[batch])).sum(axis=1)
+        return snapped(torch.from_numpy(dots).to(x.device), ROUNDING_STEPS)
+
+    def block(self, rows: Tensor) -> Tensor:
+        return torch.from_numpy((self._rows(rows) @ self._transposed).toarray()).to(rows.device)
+
+    def products(self, x: Tensor, y: Tensor) -> Tensor:
+        return torch.from_numpy((self._rows(x) * self._rows(y)).toarray()[0]).to(x.device)
+
+
+def in_unit_range(features: Matrix) -> Matrix:
+    """Divide features by their largest magnitude. That changes no cosine, and no square can overflow."""
+    values = features if isinstance(features, np.ndarray) else features.data
+    return features / (np.abs(values).max(initial=0) or 1)
+
+
+class CosineScan(Scan):
+    """A scan that bounds the cosines of all pairs, in dense blocks."""
+
+    exact = False
+
+    def __init__(self, graph: Topology, unit_rows: UnitRows) -> None:
+        self.graph = graph
+        self.unit_rows = unit_rows
+        self.row_of = feature_row(graph)
+        self.steps = torch.full_like(graph.name_rank, graph.num_nodes)
+
+    def held(self, rows: Tensor, wanted: Wanted[Tensor]) -> Tensor:
+        cells = self.graph.num_nodes
+        if isinstance(self.unit_rows, DenseRows):  # a block also holds a copy of its own rows
+            cells += self.unit_rows.matrix.shape[1]
+        return super().held(rows, wanted) + cells // CELLS_PER_ENTRY
+
+    def rows(self, rows: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries:
+        columns = wanted.target.nonzero().squeeze(1)
+        block = self.unit_rows.block(self.row_of[rows]).index_select(1, self.row_of[columns])
+        bounds = snapped(block.add_(PRODUCT_ERROR), ROUNDING_STEPS)
+        return ops.select_block(rows, columns, torch.zeros_like(rows), bounds, wanted, workspace)
+
+
+@register
+@dataclass(frozen=True)
+class FeatureCosine(Index):
+    """The cosine of the two nodes' features, after `steps` rounds of averaging over neighbours"""
+
+    name = "feature_cosine"
+    kinds = (UNIPARTITE, BIPARTITE, DIRECTED)
+    tags = (
+        Tag(EVALUATE, only_if=has_features),
+        Tag(AUTO, "steps=0", has_features),
+        Tag(SHORTLIST, only_if=has_features),
+    )
+    steps: int = 1
+
+    def __post_init__(self) -> None:
+        whole_number("feature_cosine: steps", self.steps, 0, most=MOST_STEPS)
+
+    @per_graph
+    def unit_rows(self, graph: Topology) -> UnitRows:
+        """Return the averaged features."""
+        features = in_unit_range(features_of(graph))
+        for _ in range(self.steps):
+            features = averaged(features, graph)
+        return UnitRows.of(features, graph.device)
+
+    @per_graph
+    def table_bytes(self, graph: Topology) -> int:
+        return averaging_bytes(features_of(graph), self.steps, graph)
+
+    def memory_hint(self, graph: Topology) -> str:
+        return "feature_cosine needs less with fewer steps or fewer features"
+
+    def score(self, pairs: Pairs) -> Tensor:
+        row_of = feature_row(pairs.graph)
+        return self.unit_rows(pairs.graph).cosines(row_of[pairs.x], row_of[pairs.y], pairs.workspace)
+
+    def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
+        return [CosineScan(graph, self.unit_rows(graph))]
+
+    def terms(self, pair: Pairs) -> list[Terms]:
+        """Return a term for each feature that both ends have after averaging."""
+        row_of = feature_row(pair.graph)
+        products = self.unit_rows(pair.graph).products(row_of[pair.x], row_of[pair.y])
+        columns = products.nonzero().squeeze(1)
+        return [Terms(products[columns], labels=[f"feature {column + 1}" for column in columns.tolist()])]
