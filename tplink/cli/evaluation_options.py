@@ -32,7 +32,6 @@ def add_evaluation(command: argparse.ArgumentParser, usual: str) -> None:
     split.add_argument("--split", choices=["random", "connected", "time"], help=methods)
     cold = "whether to judge pairs with an end that has no training link (default: skip)"
     split.add_argument("--cold", choices=["skip", "keep"], default="skip", help=cold)
-    split.add_argument("--time", metavar="COLUMN", help="the times of the links; implies --split time")
     split.add_argument("--repeats", type=int, metavar="N", help="default: 20, or 3 on a large graph")
     split.add_argument("--folds", type=int, metavar="K", help="cross-validate instead")
     split.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")

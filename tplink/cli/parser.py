@@ -24,6 +24,8 @@ class Parser(argparse.ArgumentParser):
     """An argument parser that raises TplinkError instead of exiting."""
 
     def error(self, message: str) -> NoReturn:
+        if message.startswith("the following arguments are required") and "COMMAND" not in message:
+            message += " (--weight, --time and --node-features take the next word, so put them last)"
         raise TplinkError(f"{message}; see {self.prog} --help")
 
 
@@ -177,7 +179,6 @@ def build_parser() -> Parser:
     convert = commands.add_parser("convert", help="a graph as a file that loads at once", description=CONVERT)
     add_graph(convert)
     convert.add_argument("file", nargs="?", type=Path, metavar="FILE", help="where to write it, as with -o")
-    convert.add_argument("--time", metavar="COLUMN", help="keep the times of the links, for a split by time")
 
     for command in commands.choices.values():
         _add_running(command)

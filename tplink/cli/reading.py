@@ -3,10 +3,11 @@
 import math
 from argparse import Namespace
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
-from tplink.core.pair_space import BIPARTITE, UNIPARTITE
+from tplink.core.pair_space import BIPARTITE, DIRECTED, UNIPARTITE
 from tplink.errors import TplinkError, quote
 from tplink.graph.graph import Graph
 from tplink.indices import INDICES, resolve_index
@@ -25,6 +26,8 @@ PASSED_TO_LOAD = [
     "columns",
     "where",
     "labels",
+    "directed",
+    "weight",
     "time_format",
     "part",
     "sep",
@@ -46,6 +49,13 @@ def _index_texts(args: Namespace) -> list[str]:
     return items_of(args.index) if args.index else []
 
 
+def _asked_kind(args: Namespace) -> str:
+    """Return the kind of graph that the options ask for. The file may turn out to have another."""
+    if args.directed:
+        return DIRECTED
+    return BIPARTITE if args.bipartite else UNIPARTITE
+
+
 def read_indices(args: Namespace) -> dict[str, str | Model]:
     """Return what -i names, by the texts that name it. It is read once, and fails before a long load."""
     if not hasattr(args, "loaded_indices"):
@@ -55,7 +65,7 @@ def read_indices(args: Namespace) -> dict[str, str | Model]:
             if text in model_files(args):
                 found[text] = model_file.load_model(text)
             elif text.partition(":")[0].strip().lower() not in names:
-                resolve_index(text, BIPARTITE if args.bipartite else UNIPARTITE, ranking=False)
+                resolve_index(text, _asked_kind(args), ranking=False)
         args.loaded_indices = found
     return args.loaded_indices
 
@@ -70,13 +80,23 @@ def read_one_index(args: Namespace) -> str | Model | None:
     return indices[0] if indices else None
 
 
+def _node_features(args: Namespace) -> Any:
+    """Return the values of --node-features as `load` takes them: none, one, or a pair."""
+    files = args.node_features or [None]
+    if len(files) > 2:
+        raise TplinkError("--node-features comes once, or twice for the two sides of a bipartite graph")
+    return files[0] if len(files) == 1 else tuple(files)
+
+
 def read_graph(args: Namespace) -> Graph:
     """Return the command's GRAPH. It is read only once, as it may come from standard input."""
     if not hasattr(args, "loaded_graph"):
         read_indices(args)
-        time = getattr(args, "time", None) or getattr(args, "split", None) == "time" or None
+        time = args.time
+        if time is None and getattr(args, "split", None) == "time":
+            time = True
         options = {name: getattr(args, name) for name in PASSED_TO_LOAD}
-        graph = load(args.graph, time=time, **options)
+        graph = load(args.graph, time=time, node_features=_node_features(args), **options)
         for file in args.with_edges:
             graph = graph.with_edges(read_names(args, file, graph, 2, args.labels), memory=args.memory)
         args.loaded_graph = graph

@@ -8,6 +8,26 @@ FORMATS = (
 )
 
 
+def _add_extras(command: argparse.ArgumentParser) -> None:
+    """Add the options for what a graph can carry beside its links."""
+    extras = command.add_argument_group("what GRAPH carries beside its links (used only if asked for)")
+    directed = "whether each link runs from its first end to its second"
+    extras.add_argument("--directed", action=argparse.BooleanOptionalAction, help=directed)
+    weight = "the weights, by title or position; alone, the file's own, such as the values of a matrix"
+    extras.add_argument("--weight", nargs="?", const=True, metavar="COLUMN", help=weight)
+    extras.add_argument("--no-weight", dest="weight", action="store_const", const=False, help="ignore them")
+    time = "the times of the links, named in the same way; evaluate then splits by time"
+    extras.add_argument("--time", nargs="?", const=True, metavar="COLUMN", help=time)
+    extras.add_argument("--no-time", dest="time", action="store_const", const=False, help="ignore them")
+    features = (
+        "a table whose first column names the nodes, or a matrix (.npy, .npz); twice for the two sides of a"
+        " bipartite graph; alone, the features in GRAPH"
+    )
+    extras.add_argument(
+        "--node-features", action="append", nargs="?", const=True, metavar="FILE", help=features
+    )
+
+
 def add_graph(command: argparse.ArgumentParser) -> None:
     """Add the argument GRAPH, and the options that say how to read it."""
     switch = argparse.BooleanOptionalAction
@@ -17,6 +37,7 @@ def add_graph(command: argparse.ArgumentParser) -> None:
     command.add_argument("--bipartite", action=switch, help=kinds)
     more = "add the pairs in this file as links; new names become nodes; repeatable"
     command.add_argument("--with-edges", action="append", default=[], metavar="FILE", help=more)
+    _add_extras(command)
     files = command.add_argument_group("reading GRAPH (worked out from the file unless given)")
     files.add_argument("--format", metavar="NAME", help=FORMATS)
     files.add_argument(

@@ -39,6 +39,7 @@ def _check(args: Namespace, workers: Workers) -> None:
     """Refuse inputs and outputs that cannot work, before any long work begins."""
     inputs = [file for option in FILE_OPTIONS if isinstance(file := getattr(args, option, None), str)]
     inputs += [*getattr(args, "with_edges", []), *model_files(args)]
+    inputs += [file for file in getattr(args, "node_features", None) or [] if isinstance(file, str)]
     if inputs.count("-") > 1:
         raise TplinkError("only one file can be read from standard input")
     if "-" in inputs and (workers.group or args.task):

@@ -20,6 +20,7 @@ class Links(NamedTuple):
 
     rows: LinkTable | IndexedLinks
     times: pd.Series | None = None
+    weights: np.ndarray | None = None
     # Called with the distinct names of each side, which are known only when the graph is built.
     check_names: Callable[[pd.Index, Source], None] | None = None
 

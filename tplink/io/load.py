@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import pyarrow as pa
 import torch
@@ -12,6 +13,7 @@ from tplink.io import model_file
 from tplink.io.detect import no_columns_error, read_any
 from tplink.io.examples import EXAMPLE_PREFIX, example
 from tplink.io.formats import binary
+from tplink.io.node_features import read_node_features
 from tplink.io.options import ReadOptions
 from tplink.io.source import File, Source, open_source
 from tplink.runtime.devices import resolve_device
@@ -34,13 +36,22 @@ def _load_binary(source: Source) -> Graph:
     return graph
 
 
-def _load_links(source: Source, device: torch.device, memory: Memory) -> Graph:
+def _load_links(source: Source, node_features: Any, device: torch.device, memory: Memory) -> Graph:
     links = read_any(source)
     report = source.report
+    if source.options.weight is not None and links.weights is None:
+        raise TplinkError(f"{source.label} has no weights; leave out --weight (weight=)")
     pa.default_memory_pool().release_unused()
     with held_notes() as notes:
         graph = Graph(
-            links.rows, bipartite=source.options.bipartite, times=links.times, device=device, memory=memory
+            links.rows,
+            bipartite=source.options.bipartite,
+            directed=bool(source.options.directed),
+            weights=links.weights,
+            times=links.times,
+            node_features=node_features,
+            device=device,
+            memory=memory,
         )
     report.doubts += notes
     if links.check_names:
@@ -66,8 +77,11 @@ def load(
     columns: Sequence[str | int] | None = None,
     where: str | Sequence[str] = (),
     labels: bool = True,
+    directed: bool | None = None,
+    weight: str | int | bool | None = None,
     time: str | int | bool | None = None,
     time_format: str | None = None,
+    node_features: Any = None,
     part: str | None = None,
     sep: str | None = None,
     header: bool | None = None,
@@ -85,8 +99,15 @@ def load(
         columns: The two ends of a table's links, by title or by position from 1.
         where: Conditions that a row must meet, such as "score>=700".
         labels: Whether a column `label`, if it holds only 0 and 1, says which rows are links.
-        time: The column of the links' times, for a split by time. True takes one with a title such as date.
+        directed: Whether each link runs from its first end to its second. A link that the file calls
+            undirected then runs both ways.
+        weight: The column or attribute that holds the weights. True takes the file's own, such as the
+            values of a matrix or a column headed weight.
+        time: The same for the times of the links. True takes a column with a title such as date.
         time_format: How dates are written, such as "%d/%m/%Y".
+        node_features: A file with a table whose first column names the nodes, or with a matrix (.npy,
+            .npz); or anything that `Graph` takes. For a bipartite graph, a pair (sources, targets). True
+            takes the features in the graph's own file.
         part: A sheet of a workbook, a variable, an array, or a file in an archive.
         sep: The separator of a table's fields.
         header: Whether a table starts with a header.
@@ -107,6 +128,8 @@ def load(
         columns=columns,
         where=[where] if isinstance(where, str) else list(where or ()),
         labels=labels,
+        directed=directed,
+        weight=None if weight is False else weight,
         time=None if time is False else time,
         time_format=time_format,
         part=part,
@@ -127,4 +150,4 @@ def load(
             raise TplinkError(f"{source.label} is a model, not a graph; pass it to -i, or to tp.load_model")
         if source.suffix == binary.SUFFIX or source.start_bytes.startswith(binary.MAGIC):
             return _load_binary(source).to(device)
-        return _load_links(source, device, memory)
+        return _load_links(source, read_node_features(node_features, options), device, memory)

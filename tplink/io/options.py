@@ -15,7 +15,9 @@ class ReadOptions:
     columns: Sequence[str | int] | None = None
     where: Sequence[str] = ()
     labels: bool = True
-    time: str | int | bool | None = None
+    directed: bool | None = None
+    weight: str | int | bool | None = None  # never False
+    time: str | int | bool | None = None  # never False
     time_format: str | None = None
     part: str | None = None
     sep: str | None = None
@@ -25,6 +27,11 @@ class ReadOptions:
     memory: Memory = None
 
     @property
+    def needs_table(self) -> bool:
+        """Whether an option picks the ends or the rows, which only a table of links allows."""
+        return self.columns is not None or bool(self.where)
+
+    @property
     def names_columns(self) -> bool:
-        """Whether an option refers to a column, which only a table of links has."""
-        return self.columns is not None or bool(self.where) or self.time is not None
+        """Whether an option refers to a column or an attribute, which a matrix or a list does not have."""
+        return self.needs_table or self.time is not None or not (self.weight is None or self.weight is True)

@@ -16,19 +16,20 @@ from tplink.io.tables.plan import describe_header, make_plan
 from tplink.io.tables.reader import Table, names_frame, text_table
 from tplink.io.tables.rows import Chunk, label_mask
 from tplink.io.tables.separators import find_separator, split_any_width
+from tplink.io.tables.typed import typed_table
 
 PAIR_BYTES = 32
 TYPED_TABLES = {
-    "parquet": parquet.parquet_table,
-    "jsonl": json_records.json_lines_table,
-    "json": json_records.json_table,
+    "parquet": parquet.parquet_columns,
+    "jsonl": json_records.json_lines_columns,
+    "json": json_records.json_columns,
 }
 
 
 def _table(source: Source, graph: Graph, width: int) -> Table:
-    for name, read_table in TYPED_TABLES.items():
+    for name, read_columns in TYPED_TABLES.items():
         if source.suffix in FORMATS[name].suffixes:
-            return read_table(source, width)
+            return typed_table(read_columns(source, width), source, width)
     plan = make_plan(source, width, graph.knows)
     describe_header(plan, source.report)
     return text_table(source, plan)

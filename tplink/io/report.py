@@ -14,6 +14,8 @@ class Report:
     notes: list[str] = field(default_factory=list)  # how the file was read
     doubts: list[str] = field(default_factory=list)  # guesses and losses, which make the line a warning
     counts: Counter[str] = field(default_factory=Counter)  # of rows, by what became of them
+    # What the file holds and only an option would read, by that option: {"weight": "the column 'weight'"}.
+    offers: dict[str, str] = field(default_factory=dict)
 
     def _counted(self, key: str, noun: str, wording: str) -> list[str]:
         return [wording.format(counted(self.counts[key], noun))] if self.counts[key] else []

@@ -12,10 +12,10 @@ from tplink.errors import TplinkError, quote
 from tplink.io.lines import Block
 from tplink.io.links import Links
 from tplink.io.source import Source
-from tplink.io.tables.reader import Table, read_links
+from tplink.io.tables.reader import read_links
 from tplink.io.tables.separators import SAMPLE_LINES
 from tplink.io.tables.titles import has_end_titles
-from tplink.io.tables.typed import typed_table
+from tplink.io.tables.typed import TypedColumns, typed_table
 
 Record = dict[str, Any]
 
@@ -63,7 +63,7 @@ def _refuse_lists_of_neighbours(records: list[Record], header: list[str], source
             )
 
 
-def _records_table(batches: Iterator[list[Record]], source: Source, width: int) -> Table:
+def _records_columns(batches: Iterator[list[Record]], source: Source, width: int) -> TypedColumns:
     """Return records as a table. Its titles are the keys of the first two batches."""
     head = list(islice(batches, 2))
     header = list({key: None for records in head for record in records for key in record})
@@ -75,10 +75,10 @@ def _records_table(batches: Iterator[list[Record]], source: Source, width: int) 
             columns = {title: _column([record.get(title) for record in records]) for title in titles}
             yield pa.RecordBatch.from_pydict(columns)
 
-    return typed_table(source, header, read_columns, width)
+    return TypedColumns(header, read_columns)
 
 
-def json_lines_table(source: Source, width: int) -> Table:
+def json_lines_columns(source: Source, width: int) -> TypedColumns:
     def records(block: Block) -> list[Record]:
         source.claim(MEMORY_PER_BYTE * len(block.data))
         lines = block.lines()
@@ -93,10 +93,10 @@ def json_lines_table(source: Source, width: int) -> Table:
             found.append(record)
         return found
 
-    return _records_table(map(records, source.text), source, width)
+    return _records_columns(map(records, source.text), source, width)
 
 
-def _array_table(rows: list[Any], source: Source, width: int) -> Table:
+def _array_columns(rows: list[Any], source: Source, width: int) -> TypedColumns:
     first = rows[0] if rows else None
     is_titled = isinstance(first, list) and all(isinstance(title, str) for title in first)
     if (
@@ -115,7 +115,7 @@ def _array_table(rows: list[Any], source: Source, width: int) -> Table:
             found.append(record)
         return found
 
-    return _records_table(map(records, range(0, len(rows), BATCH_ROWS)), source, width)
+    return _records_columns(map(records, range(0, len(rows), BATCH_ROWS)), source, width)
 
 
 def _rows_of_columns(document: Record) -> list[Any] | None:
@@ -139,7 +139,7 @@ def parse_document(source: Source) -> Any:
         raise TplinkError(f"cannot read {source.label} as JSON: {error}") from None
 
 
-def document_table(document: Any, source: Source, width: int) -> Table:
+def document_columns(document: Any, source: Source, width: int) -> TypedColumns:
     """Return a parsed JSON file as a table with `width` names in each row."""
     rows = document
     if isinstance(document, dict):
@@ -150,14 +150,14 @@ def document_table(document: Any, source: Source, width: int) -> Table:
         raise TplinkError(
             f'{source.label} is JSON, but neither an array of links nor an object with "nodes" and "links"'
         )
-    return _array_table(rows, source, width)
+    return _array_columns(rows, source, width)
 
 
-def json_table(source: Source, width: int) -> Table:
+def json_columns(source: Source, width: int) -> TypedColumns:
     if OBJECT_ON_EACH_LINE.match(source.start):
-        return json_lines_table(source, width)
-    return document_table(parse_document(source), source, width)
+        return json_lines_columns(source, width)
+    return document_columns(parse_document(source), source, width)
 
 
 def read_json_lines(source: Source) -> Links:
-    return read_links(json_lines_table(source, 2), source)
+    return read_links(typed_table(json_lines_columns(source, 2), source, 2), source)

@@ -8,7 +8,7 @@ from tplink.io.formats.json_records import (
     Record,
     as_record,
     as_text,
-    document_table,
+    document_columns,
     parse_document,
     read_json_lines,
 )
@@ -17,6 +17,7 @@ from tplink.io.node_link import NodeLinkGraph
 from tplink.io.source import Source
 from tplink.io.tables.reader import read_links
 from tplink.io.tables.titles import END_PAIRS
+from tplink.io.tables.typed import typed_table
 from tplink.io.unpacking import reading
 
 
@@ -90,4 +91,4 @@ def read_json(source: Source) -> Links:
             with reading(source.label):
                 return _node_link(document, source)
         document = document.get("links", document.get("edges"))
-    return read_links(document_table(document, source, 2), source)
+    return read_links(typed_table(document_columns(document, source, 2), source, 2), source)

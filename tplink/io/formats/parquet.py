@@ -7,11 +7,11 @@ import pyarrow as pa
 from tplink.errors import TplinkError, quote
 from tplink.io.links import Links
 from tplink.io.source import Source
-from tplink.io.tables.reader import Table, read_links
+from tplink.io.tables.reader import read_links
 from tplink.io.tables.separators import SAMPLE_LINES
 from tplink.io.tables.shapes import IF_EDGES
 from tplink.io.tables.titles import has_source_and_target
-from tplink.io.tables.typed import typed_table
+from tplink.io.tables.typed import TypedColumns, typed_table
 from tplink.io.unpacking import reading
 
 MAGIC = b"PAR1"
@@ -38,7 +38,7 @@ def _header(file: Any, source: Source) -> list[str]:
     return sorted(file.schema_arrow.names, key=lambda title: title not in index or title.startswith("__"))
 
 
-def parquet_table(source: Source, width: int) -> Table:
+def parquet_columns(source: Source, width: int) -> TypedColumns:
     from pyarrow.parquet import ParquetFile
 
     with reading(source.label, (Exception,)):
@@ -49,13 +49,14 @@ def parquet_table(source: Source, width: int) -> Table:
         file = ParquetFile(content, read_dictionary=texts)
         header = _header(file, source)
         if (
-            source.options.columns is None
+            width == 2
+            and source.options.columns is None
             and source.options.format != "edges"
             and not has_source_and_target(header)
         ):
             _refuse_matrix(file, source.label)
-    return typed_table(source, header, lambda titles: file.iter_batches(BATCH_ROWS, columns=titles), width)
+    return TypedColumns(header, lambda titles: file.iter_batches(BATCH_ROWS, columns=titles))
 
 
 def read_parquet(source: Source) -> Links:
-    return read_links(parquet_table(source, 2), source)
+    return read_links(typed_table(parquet_columns(source, 2), source, 2), source)

@@ -12,7 +12,7 @@ from tplink.io.lines import BLANKS, Block, Lines, count_comments, mask, matches
 from tplink.io.tables.cells import is_integer
 from tplink.io.tables.plan import Plan
 from tplink.io.tables.rows import Chunk
-from tplink.io.tables.separators import COLONS, COLONS_STAND_IN, SPACE, fields_of, split
+from tplink.io.tables.separators import COLONS, COLONS_STAND_IN, SPACE, cells_or_empty, fields_of, split
 from tplink.io.tables.shapes import IF_ADJACENCY
 from tplink.io.tables.titles import NUMBER, has_end_titles
 
@@ -106,13 +106,14 @@ def _parse_by_line(block: Block, plan: Plan) -> Chunk:
     lines, rows = split(lines, plan.sep)
     widths = pc.list_value_length(rows).to_numpy()
     selection = plan.selection
-    label = selection.value_columns.get("label")  # the one column that a row may lack, as nobody asked for it
-    needed = max(column for column in selection.columns if column != label) + 1
+    # A row may lack its label, as nobody asked for it, and a missing weight has an error of its own.
+    optional = {selection.value_columns.get(role) for role in ("label", "weight")}
+    needed = max(column for column in selection.columns if column not in optional) + 1
     advice = f"; {IF_ADJACENCY}" if needed == 2 and not plan.start.has_header else ""
     lines.refuse(widths < needed, f"is too short: a row needs {needed} fields{advice}")
     cells = {column: pc.list_element(rows, column) for column in selection.columns if column < needed}
-    if label is not None and label >= needed:
-        cells[label] = pc.list_slice(rows, label, label + 1, return_fixed_size_list=True).values.fill_null("")
+    for column in set(selection.columns) - set(cells):
+        cells[column] = cells_or_empty(rows, column)
     chunk = selection.chunk(
         {column: pc.utf8_trim(text, BLANKS) for column, text in cells.items()}, lines.error
     )

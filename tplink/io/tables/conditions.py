@@ -38,8 +38,7 @@ def asked_titles(options: ReadOptions) -> set[str]:
     """Return the column titles that the options name, in lower case. A table with them has a header."""
     asked = [*(options.columns or [])]
     asked += [match[1] for text in options.where if (match := CONDITION.fullmatch(str(text)))]
-    if isinstance(options.time, str):
-        asked.append(options.time)
+    asked += [title for title in (options.weight, options.time) if isinstance(title, str)]
     titles = (str(title).strip().lower() for title in asked)
     return {title for title in titles if not title.isdecimal()}
 
@@ -47,7 +46,7 @@ def asked_titles(options: ReadOptions) -> set[str]:
 def as_numbers(cells: pa.Array, row_error: RowError) -> np.ndarray:
     """Return text cells as floats, with NaN for those that are no numbers."""
     try:
-        return mask(cells.cast(pa.float64()))
+        return mask(cells.cast(pa.float64(), safe=False))  # a large integer may be rounded
     except pa.ArrowInvalid:
         if (unclear := matches(cells, DECIMALS_OR_THOUSANDS)).any():
             problem = "has a comma that may mark decimals or thousands; use a point"

@@ -97,7 +97,9 @@ def make_plan(source: Source, width: int, is_known: IsKnown | None = None) -> Pl
     header = _commented_header(comments, sample(rows[:1])[0], sep, width, options)
     commented_header = int(comments.numbers[-1]) if header else None
     # The options that imply a header are satisfied by one in a comment.
-    still_open = replace(options, header=None, columns=None, where=(), time=None) if header else options
+    still_open = options
+    if header:
+        still_open = replace(options, header=None, columns=None, where=(), weight=None, time=None)
     start = find_start(lines, rows, width, still_open, is_known)
     top_line = lines[start.captions : start.captions + 1]
     top_text = top_line.text[0].as_py()
@@ -122,8 +124,9 @@ def make_plan(source: Source, width: int, is_known: IsKnown | None = None) -> Pl
         ends = guess_ends(lines, header, top, width, is_known)
         if options.format != "edges":
             refuse_other_shapes(lines, header, top, ends, IF_PAIRS if is_known else IF_EDGES)
-    selection = Selection(ends, header, options)
-    selection.describe(report, max((sum(map(bool, row)) for row in top), default=0))
+    filled_columns = (column for row in top for column, cell in enumerate(row, start=1) if cell)
+    selection = Selection(ends, header, max(filled_columns, default=0), options)
+    selection.describe(report)
     return Plan(
         sep=sep,
         comments=options.comments,

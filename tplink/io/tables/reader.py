@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 import torch
 
@@ -80,7 +81,7 @@ def value_column(chunks: list[Chunk], role: str) -> pd.Series:
 
 
 def links_of(chunks: list[Chunk], titles: list[str] | None, source: Source) -> Links:
-    """Return a table's rows as links, with their times and labels."""
+    """Return a table's rows as links, with their weights, times and labels."""
     options, report = source.options, source.report
     bipartite = names_two_kinds(titles) if options.bipartite is None else options.bipartite
     is_link = label_mask(chunks, report)
@@ -94,7 +95,10 @@ def links_of(chunks: list[Chunk], titles: list[str] | None, source: Source) -> L
     times = None
     if options.time is not None:
         times = parse_times(value_column(chunks, "time"), options.time_format, source.label)
-    return Links(LinkTable(names_frame(chunks, bipartite), titles, is_link), times)
+    weights = None
+    if options.weight is not None:
+        weights = np.concatenate([chunk.values["weight"].to_numpy() for chunk in chunks])
+    return Links(LinkTable(names_frame(chunks, bipartite), titles, is_link), times, weights)
 
 
 def read_links(table: Table, source: Source) -> Links:

@@ -8,12 +8,22 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tplink.errors import TplinkError, quote
 from tplink.io.lines import mask, matches
 from tplink.io.options import ReadOptions
 from tplink.io.report import Report
 from tplink.io.tables.cells import as_integers_if_plain, is_integer
 from tplink.io.tables.conditions import Condition, RowError
-from tplink.io.tables.titles import Row, label_column, time_column
+from tplink.io.tables.titles import (
+    TIME_TITLE,
+    WEIGHT_TITLE,
+    Row,
+    label_column,
+    time_column,
+    titled,
+    weight_column,
+)
+from tplink.io.weights import parse_weights
 
 NO_NAME = pa.array(["", "-"])
 LABEL_ZERO = r"0([.,]0*)?(e[-+]?0+)?|false"
@@ -35,14 +45,25 @@ class Chunk(NamedTuple):
 class Selection:
     """The columns of a table that are needed, and the conditions that its rows must meet."""
 
-    def __init__(self, ends: list[int], header: Row | None, options: ReadOptions) -> None:
+    def __init__(self, ends: list[int], header: Row | None, num_columns: int, options: ReadOptions) -> None:
         self.ends = ends
+        self.header = header or []
+        self.num_columns = num_columns
         self.conditions = [Condition.parse(text, header, options.time_format) for text in options.where]
         titles = [header[end] for end in ends if end < len(header)] if header else []
         self.titles = titles if len(set(titles)) == len(ends) else None
         self.value_columns: dict[str, int] = {}  # by role
         if options.time is not None:
             self.value_columns["time"] = time_column(options.time, header)
+        if options.weight is not None:
+            taken = [*ends, *self.value_columns.values()]
+            spare_columns = [column for column in range(num_columns) if column not in taken]
+            self.value_columns["weight"] = weight_column(options.weight, header, spare_columns)
+            if self.value_columns["weight"] in ends:
+                raise TplinkError(
+                    f"column {quote(options.weight)} cannot hold both the weights and an end of the links;"
+                    " name the ends (--columns, columns=). Positions count from 1"
+                )
         label = label_column(header)
         # A caller who picks rows by their label has said which of them are links.
         if options.labels and label is not None and label not in self.columns:
@@ -54,10 +75,32 @@ class Selection:
         conditions = (condition.column for condition in self.conditions)
         return sorted({*self.ends, *conditions, *self.value_columns.values()})
 
-    def describe(self, report: Report, num_columns: int) -> None:
-        if num_columns > len(self.ends):
-            used = map(repr, self.titles) if self.titles else (str(end + 1) for end in self.ends)
-            report.notes.append(f"took names from column {' and '.join(used)}, and no weights")
+    def _title(self, column: int) -> str | int:
+        """Return what an option would call a column: its title, or else its position from 1."""
+        return self.header[column] if column < len(self.header) and self.header[column] else column + 1
+
+    def describe(self, report: Report) -> None:
+        """Say which columns are read, and which others hold weights or times."""
+        if self.num_columns <= len(self.ends):
+            return
+        ends = map(repr, self.titles) if self.titles else (str(end + 1) for end in self.ends)
+        taken = [f"took names from column {' and '.join(ends)}"]
+        for role, pattern in [("weight", WEIGHT_TITLE), ("time", TIME_TITLE)]:
+            if role in self.value_columns:
+                taken.append(f"{role}s from column {self._title(self.value_columns[role])!r}")
+            elif len(found := titled(pattern, self.header)) == 1 and found[0] not in self.ends:
+                report.offers[role] = f"the column {self._title(found[0])!r}"
+        report.notes.append(", ".join(taken))
+
+    def _weights(self, cells: pa.Array, keep: np.ndarray, row_error: RowError) -> pa.Array:
+        """Parse the `cells` of the rows that are kept. A row that is left out needs no valid weight."""
+
+        def kept_row_error(row: int, problem: str) -> TplinkError:
+            return row_error(int(np.flatnonzero(keep)[row]), problem)
+
+        return pa.array(
+            parse_weights(cells, kept_row_error, f"{self._title(self.value_columns['weight'])}>0")
+        )
 
     def chunk(self, cells: Mapping[int, pa.Array], row_error: RowError) -> Chunk:
         """Select from the cells of each needed column. They are text or integers, and none is null."""
@@ -72,6 +115,8 @@ class Selection:
         num_kept = int(np.count_nonzero(keep))
         counts = Counter(row=len(keep), unmet=len(keep) - num_met, nameless=num_met - num_kept)
         values = {role: cells[column].filter(keep) for role, column in self.value_columns.items()}
+        if "weight" in values:
+            values["weight"] = self._weights(values["weight"], keep, row_error)
         if "label" in values:
             labels = values["label"].cast(pa.large_string())
             is_zero = matches(labels, LABEL_ZERO)

@@ -94,6 +94,11 @@ def split(lines: Lines, sep: str) -> tuple[Lines, pa.Array]:
     return split_any_width(lines, sep)
 
 
+def cells_or_empty(rows: pa.Array, column: int) -> pa.Array:
+    """Return one field of each row, with "" for a row that is too short."""
+    return pc.list_slice(rows, column, column + 1, return_fixed_size_list=True).values.fill_null("")
+
+
 def sample(rows: pa.Array) -> list[Row]:
     """Return the first rows as lists of fields, without blanks around them."""
     return [[field.strip(BLANKS) for field in row] for row in rows[:SAMPLE_LINES].to_pylist()]

@@ -28,6 +28,9 @@ ROW_TITLE = re.compile(
     r"(index|row|edge|link|rating|(biogrid)?interaction)(id)?|time(stamp)?|date|unnamed0\d*|"
 )
 TIME_TITLE = re.compile("time(stamp)?|date(time)?|year")
+WEIGHT_TITLE = re.compile("(edge|link)?weights?")
+# These count only if the caller asks for weights, and no column has the plain title.
+OTHER_WEIGHT_TITLE = re.compile("w|value|count|rating|strength|(combined)?score")
 # How the titles of the two ends differ, as in from_id and to_id, or in gene A and gene B.
 END_MARKS = [
     ("from(.+)", "to{}"),
@@ -124,11 +127,36 @@ def given_columns(columns: Sequence[str | int], header: Row | None) -> list[int]
     return [given_column(column, header) for column in columns]
 
 
+def titled(pattern: re.Pattern[str], header: Row | None) -> list[int]:
+    """Return the columns whose titles match a pattern."""
+    return [column for column, title in enumerate(header or []) if pattern.fullmatch(plain_title(title))]
+
+
+def weight_column(column: str | int | bool, header: Row | None, spare_columns: list[int]) -> int:
+    """Return the index of the column of weights.
+
+    True asks for the one with a title such as weight, or else the only one of the `spare_columns`, which
+    hold neither ends nor times.
+    """
+    if column is not True:
+        return given_column(column, header)
+    others = titled(re.compile(f"{ROW_TITLE.pattern}|{TIME_TITLE.pattern}|id|label"), header)
+    spare_columns = [spare for spare in spare_columns if spare not in others]
+    for candidates in (titled(WEIGHT_TITLE, header), titled(OTHER_WEIGHT_TITLE, header), spare_columns):
+        if len(found := [candidate for candidate in candidates if candidate in spare_columns]) == 1:
+            return found[0]
+    if not spare_columns:
+        raise TplinkError("this table has no column of weights; leave out --weight (weight=)")
+    raise TplinkError(
+        "cannot tell which column holds the weights; name it by its title or position (--weight, weight=)"
+    )
+
+
 def time_column(column: str | int | bool, header: Row | None) -> int:
     """Return the index of the column of times. True asks for the one with a title such as time or date."""
     if column is not True:
         return given_column(column, header)
-    found = [index for index, title in enumerate(header or []) if TIME_TITLE.fullmatch(plain_title(title))]
+    found = titled(TIME_TITLE, header)
     if len(found) != 1:
         raise TplinkError("cannot tell which column holds the times; name it (--time, time=)")
     return found[0]

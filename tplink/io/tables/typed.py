@@ -1,6 +1,7 @@
 """Tables whose columns have titles and types, as in Parquet and JSON."""
 
 from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,9 +13,14 @@ from tplink.io.tables.rows import Chunk, Selection
 from tplink.io.tables.titles import Row, end_columns, given_columns
 from tplink.io.unpacking import reading
 
-ReadColumns = Callable[[list[str]], Iterable[pa.RecordBatch]]  # yields the columns of the given titles
-
 EXACT_FLOAT = 2**53
+
+
+class TypedColumns(NamedTuple):
+    """A table whose columns are read only when they are asked for."""
+
+    header: Row
+    read_columns: Callable[[list[str]], Iterable[pa.RecordBatch]]  # yields the columns of the given titles
 
 
 def _whole_numbers(column: pa.Array, label: str) -> pa.Array:
@@ -26,7 +32,7 @@ def _whole_numbers(column: pa.Array, label: str) -> pa.Array:
     return column.cast(pa.int64())
 
 
-def _cells(column: pa.Array, holds_names: bool, source: Source) -> pa.Array:
+def cells_of(column: pa.Array, holds_names: bool, source: Source) -> pa.Array:
     """Return a column as integers or text, with "" for a missing value."""
     if pa.types.is_dictionary(column.type):
         if pa.types.is_string(column.type.value_type):  # a few long values can fill many rows
@@ -41,20 +47,21 @@ def _cells(column: pa.Array, holds_names: bool, source: Source) -> pa.Array:
     return column.cast(pa.large_string()).fill_null("")
 
 
-def typed_table(source: Source, header: Row, read_columns: ReadColumns, width: int) -> Table:
+def typed_table(table: TypedColumns, source: Source, width: int) -> Table:
     """Return the rows of a table with `width` names in each. Only the needed columns are read."""
+    header, read_columns = table
     options = source.options
     ends = (
         end_columns(header or [""], width)
         if options.columns is None
         else given_columns(options.columns, header)
     )
-    selection = Selection(ends, header, options)
+    selection = Selection(ends, header, len(header), options)
     if selection.columns[-1] >= len(header):
         raise TplinkError(
             f"{source.label} needs {selection.columns[-1] + 1} columns, but has {quote(header)}"
         )
-    selection.describe(source.report, len(header))
+    selection.describe(source.report)
 
     def chunks() -> Iterator[Chunk]:
         rows_before = 0
@@ -65,7 +72,7 @@ def typed_table(source: Source, header: Row, read_columns: ReadColumns, width: i
         with reading(source.label):
             for batch in read_columns([header[column] for column in selection.columns]):
                 cells = {
-                    column: _cells(batch[header[column]], column in ends, source)
+                    column: cells_of(batch[header[column]], column in ends, source)
                     for column in selection.columns
                 }
                 yield selection.chunk(cells, row_error)
