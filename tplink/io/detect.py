@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tplink.errors import TplinkError, unknown
+from tplink.errors import unknown
 from tplink.io.formats import (
     adjacency,
     dimacs,
@@ -28,6 +28,7 @@ from tplink.io.formats import (
     unread,
 )
 from tplink.io.links import Links
+from tplink.io.options import no_columns_error
 from tplink.io.source import Source
 from tplink.io.tables.matrix_layout import find_matrix
 from tplink.io.tables.separators import OWN_HEADER
@@ -37,7 +38,8 @@ class Format(NamedTuple):
     read: Callable[[Source], Links]
     suffixes: tuple[str, ...] = ()
     is_start: Callable[[str], object] | None = None  # tells the format from the file's first lines
-    has_columns: bool = False  # whether the options columns, where and time apply
+    has_columns: bool = False  # whether the options columns and where apply
+    has_attributes: bool = False  # whether weight and time can name something, even without columns
 
 
 def _xml_root(tag: str) -> Callable[[str], object]:
@@ -54,15 +56,15 @@ FORMATS = {
     "metis": Format(metis.read_metis, (".graph", ".metis", ".mgraph"), has_columns=True),
     "dimacs": Format(dimacs.read_dimacs, (), dimacs.PROBLEM_LINE.match),
     "mtx": Format(matrix_market.read_matrix_market, (".mtx",), matrix_market.BANNER.match),
-    "gml": Format(gml.read_gml, (".gml",), gml.START.match),
-    "graphml": Format(graphml.read_graphml, (".graphml",), _xml_root("graphml")),
-    "gexf": Format(gexf.read_gexf, (".gexf",), _xml_root("gexf")),
+    "gml": Format(gml.read_gml, (".gml",), gml.START.match, has_attributes=True),
+    "graphml": Format(graphml.read_graphml, (".graphml",), _xml_root("graphml"), has_attributes=True),
+    "gexf": Format(gexf.read_gexf, (".gexf",), _xml_root("gexf"), has_attributes=True),
     "jsonl": Format(json_records.read_json_lines, (".jsonl", ".ndjson"), has_columns=True),
     "json": Format(node_link_json.read_json, (".json", ".cyjs"), json_records.START.match, has_columns=True),
     "pajek": Format(pajek.read_pajek, (), pajek.START.search),
     "parquet": Format(parquet.read_parquet, (".parquet", ".pq"), has_columns=True),
-    "numpy": Format(numpy_files.read_numpy, (".npy", ".npz")),
-    "matlab": Format(matlab.read_matlab, (".mat",)),
+    "numpy": Format(numpy_files.read_numpy, (".npy", ".npz"), has_attributes=True),
+    "matlab": Format(matlab.read_matlab, (".mat",), has_attributes=True),
 }
 # These are not text. With them, "edges" and "matrix" say how to take the array or table within.
 CONTAINERS = ("parquet", "numpy", "matlab")
@@ -91,16 +93,14 @@ def detect_format(source: Source) -> str | None:
     return by_suffix
 
 
-def no_columns_error(label: str) -> TplinkError:
-    return TplinkError(f"{label} has no columns, so columns, where and time cannot apply to it")
-
-
 def read_any(source: Source) -> Links:
     """Read a graph's file in whichever format it has."""
     name = detect_format(source)
     if name is None:
         layout = None if source.options.names_columns else find_matrix(source)
         return matrix.read_matrix(source, layout) if layout else edges.read_edges(source)
-    if source.options.names_columns and not FORMATS[name].has_columns:
-        raise no_columns_error(source.label)
-    return FORMATS[name].read(source)
+    known, options = FORMATS[name], source.options
+    needs_columns = options.needs_table if known.has_attributes else options.names_columns
+    if needs_columns and not known.has_columns:
+        raise no_columns_error(source.label, options)
+    return known.read(source)

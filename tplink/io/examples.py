@@ -3,18 +3,23 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import torch
 
 from tplink.errors import TplinkError, quote, unknown
 from tplink.graph.build import BUILD_BYTES_PER_ROW, MOST_NODES
-from tplink.graph.graph import Graph
-from tplink.runtime.memory import Memory, claim, on_host
+from tplink.graph.inputs import LinkTable
+from tplink.graph.interop import IndexedLinks
+from tplink.io.links import Links
+from tplink.io.options import ReadOptions
+from tplink.runtime.memory import claim
 
 EXAMPLE_PREFIX = "example:"
 CLASSICS = {
     "florentine": "florentine_families_graph",
     "karate": "karate_club_graph",
     "lesmis": "les_miserables_graph",
+    "southernwomen": "davis_southern_women_graph",
 }
 
 
@@ -70,22 +75,22 @@ def _scale_free_settings(assignments: list[str]) -> dict[str, int]:
     return settings
 
 
-def example(spec: str, bipartite: bool | None, device: torch.device, memory: Memory) -> Graph:
-    """Return the example that `spec` names, such as "karate" or "scalefree:nodes=100"."""
+def example(spec: str, options: ReadOptions) -> Links:
+    """Return the links of the example that `spec` names, such as "karate" or "scalefree:nodes=100"."""
     name, *assignments = spec.split(":")
-    if spec == "southernwomen":
-        import networkx
-
-        return Graph(list(networkx.davis_southern_women_graph().edges), bipartite=bipartite, device=device)
-    if bipartite:
+    if options.bipartite and spec != "southernwomen":
         raise TplinkError(f"example {quote(spec)} is not bipartite; example:southernwomen is")
-    if name in CLASSICS and not assignments:
+    if spec in CLASSICS:
         import networkx
 
-        return Graph(list(getattr(networkx, CLASSICS[name])().edges), device=device)
+        links = pd.DataFrame(list(getattr(networkx, CLASSICS[spec])().edges(data="weight")))
+        has_weights = options.weight is not None and links[2].notna().all()
+        weights = links[2].to_numpy(float) if has_weights else None
+        return Links(LinkTable(links[[0, 1]]), weights=weights, is_undirected=True)
     if name != "scalefree":
-        raise unknown("example", spec, [*CLASSICS, "southernwomen", "scalefree"])
+        raise unknown("example", spec, [*CLASSICS, "scalefree"])
     settings = _scale_free_settings(assignments)
     needed = BUILD_BYTES_PER_ROW * settings["nodes"] * settings["links"]
-    claim(torch.device("cpu"), on_host(device, memory), needed, "generating the graph")
-    return Graph(scale_free(**settings), settings["nodes"], device=device, memory=memory)
+    claim(torch.device("cpu"), options.memory, needed, "generating the graph")
+    x, y = scale_free(**settings).T
+    return Links(IndexedLinks(x, y, [pd.RangeIndex(settings["nodes"])]), is_undirected=True)

@@ -1,7 +1,7 @@
 """What a format's reader returns, and helpers for formats that number their nodes."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,10 @@ class Links(NamedTuple):
     rows: LinkTable | IndexedLinks
     times: pd.Series | None = None
     weights: np.ndarray | None = None
+    node_features: Any = None  # as `Graph` takes them
+    is_undirected: np.ndarray | bool = False  # whether a row stands for both directions; for all, or for each
+    # True for a matrix or the like, whose directions are worth a note only if some link lacks its reverse.
+    may_be_asymmetric: bool = False
     # Called with the distinct names of each side, which are known only when the graph is built.
     check_names: Callable[[pd.Index, Source], None] | None = None
 
@@ -43,6 +47,11 @@ def node_numbers(cells: pa.Array, rows: np.ndarray, lines: Lines, count: int) ->
     if (is_bad := (numbers < 1) | (numbers > count)).any():
         raise lines.error(int(rows[is_bad.argmax()]), f"has a node outside 1 to {count:,}")
     return numbers - 1
+
+
+def is_triangle(x: np.ndarray, y: np.ndarray) -> bool:
+    """Return whether a matrix's cells lie on one side of the diagonal, as an undirected graph's may."""
+    return bool((x <= y).all() or (x >= y).all())
 
 
 def numbered_from_one(x: np.ndarray, y: np.ndarray, count: int, source: Source) -> Links:

@@ -4,17 +4,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import torch
 
 from tplink.errors import TplinkError, counted
 from tplink.graph.graph import Graph
 from tplink.io import model_file
-from tplink.io.detect import no_columns_error, read_any
+from tplink.io.detect import read_any
+from tplink.io.directions import with_reverse_links
 from tplink.io.examples import EXAMPLE_PREFIX, example
+from tplink.io.extras import EXTRAS, extras_of, lacks
 from tplink.io.formats import binary
+from tplink.io.links import Links
 from tplink.io.node_features import read_node_features
-from tplink.io.options import ReadOptions
+from tplink.io.options import ReadOptions, no_columns_error
 from tplink.io.source import File, Source, open_source
 from tplink.runtime.devices import resolve_device
 from tplink.runtime.entry import public
@@ -22,10 +26,21 @@ from tplink.runtime.memory import Memory, on_host
 from tplink.runtime.notes import held_notes
 
 
+def _summary(graph: Graph) -> str:
+    *nodes, links = graph.sizes()
+    return f"{', '.join(nodes)} and {links}"
+
+
+def _carried(graph: Graph) -> str:
+    """Return the end of a report's summary, which lists what the graph has beside its links."""
+    nouns = [EXTRAS[option].noun for option in extras_of(graph)]
+    return f", with {' and '.join(nouns)}" if nouns else ""
+
+
 def _load_binary(source: Source) -> Graph:
     options = source.options
     if replace(options, time=None if options.time is True else options.time).names_columns:
-        raise no_columns_error(source.label)  # time=True only asks for the times that the file holds
+        raise no_columns_error(source.label, options)  # time=True only asks for the times that the file holds
     graph = binary.read_graph(source)
     if options.bipartite is not None and options.bipartite != graph.bipartite:
         kind, option = (
@@ -36,35 +51,68 @@ def _load_binary(source: Source) -> Graph:
     return graph
 
 
+def _build(
+    links: Links, node_features: Any, label: str, options: ReadOptions, device: torch.device, memory: Memory
+) -> Graph:
+    """Make the graph of a file's links. `node_features` are those from elsewhere, if any."""
+    if options.weight is not None and links.weights is None:
+        raise lacks(label, "weight")
+    if options.own_features and links.node_features is None:
+        raise lacks(label, "node_features")
+    return Graph(
+        links.rows,
+        bipartite=options.bipartite,
+        directed=bool(options.directed),
+        weights=links.weights,
+        times=links.times,
+        node_features=links.node_features if options.own_features else node_features,
+        device=device,
+        memory=memory,
+    )
+
+
+def _note_unused(links: Links, graph: Graph, source: Source) -> None:
+    """Add the one note on what the file holds and the graph does not."""
+    if links.may_be_asymmetric and links.num_links() - graph.loops < 2 * graph.num_edges:
+        source.report.offers["directed"] = "its one-way links"
+    settled = {*extras_of(graph), *source.options.declined}
+    if graph.bipartite:  # its links run from the sources to the targets as they are
+        settled.add("directed")
+    source.report.note_unused(settled)
+
+
 def _load_links(source: Source, node_features: Any, device: torch.device, memory: Memory) -> Graph:
     links = read_any(source)
     report = source.report
-    if source.options.weight is not None and links.weights is None:
-        raise TplinkError(f"{source.label} has no weights; leave out --weight (weight=)")
+    read = (
+        counted(report.counts["row"], "row") if report.counts["row"] else counted(links.num_links(), "pair")
+    )
+    if source.options.directed and np.any(links.is_undirected):
+        report.doubts.append("the links that it calls undirected run both ways")
+        links = with_reverse_links(links)
     pa.default_memory_pool().release_unused()
     with held_notes() as notes:
-        graph = Graph(
-            links.rows,
-            bipartite=source.options.bipartite,
-            directed=bool(source.options.directed),
-            weights=links.weights,
-            times=links.times,
-            node_features=node_features,
-            device=device,
-            memory=memory,
-        )
+        graph = _build(links, node_features, source.label, source.options, device, memory)
     report.doubts += notes
     if links.check_names:
         for names in graph.names_of_each_side:
             links.check_names(names.index, source)
-    if repeats := links.num_links() - graph.num_edges - graph.loops:
-        report.notes.append(f"merged {repeats:,} repeated or reversed")
-    *nodes, num_links = graph.sizes()
-    read = (
-        counted(report.counts["row"], "row") if report.counts["row"] else counted(links.num_links(), "pair")
-    )
-    report.say(f"{', '.join(nodes)} and {num_links} from {read}")
+    if (repeats := links.num_links() - graph.num_edges - graph.loops) > 0:
+        report.notes.append(f"merged {repeats:,} repeated{'' if graph.directed else ' or reversed'}")
+    _note_unused(links, graph, source)
+    report.say(f"{_summary(graph)} from {read}{_carried(graph)}")
     return graph
+
+
+def _load_example(
+    name: str, node_features: Any, options: ReadOptions, device: torch.device, memory: Memory
+) -> Graph:
+    if options.names_columns:
+        raise no_columns_error(name, options)
+    links = example(name.removeprefix(EXAMPLE_PREFIX), options)
+    if options.directed:
+        links = with_reverse_links(links)
+    return _build(links, node_features, name, options, device, memory)
 
 
 @public
@@ -122,6 +170,7 @@ def load(
     Graph(34 nodes, 78 links, cpu)
     """
     device = resolve_device(device)
+    extras = {"directed": directed, "weight": weight, "time": time, "node_features": node_features}
     options = ReadOptions(
         format=format,
         bipartite=bipartite,
@@ -132,6 +181,8 @@ def load(
         weight=None if weight is False else weight,
         time=None if time is False else time,
         time_format=time_format,
+        own_features=node_features is True,
+        declined=frozenset(option for option, value in extras.items() if value is False),
         part=part,
         sep=sep,
         header=header,
@@ -141,13 +192,12 @@ def load(
     )
     if time_format is not None and options.time is None and not options.where:
         raise TplinkError("a time format needs a column of times (--time, time=) or a condition on one")
+    features = None if isinstance(node_features, bool) else read_node_features(node_features, options)
     if isinstance(file, str) and file.startswith(EXAMPLE_PREFIX):
-        if options.names_columns:
-            raise no_columns_error(file)
-        return example(file.removeprefix(EXAMPLE_PREFIX), bipartite, device, memory)
+        return _load_example(file, features, options, device, memory)
     with open_source(file, options) as source:
         if source.suffix == model_file.SUFFIX:
             raise TplinkError(f"{source.label} is a model, not a graph; pass it to -i, or to tp.load_model")
         if source.suffix == binary.SUFFIX or source.start_bytes.startswith(binary.MAGIC):
             return _load_binary(source).to(device)
-        return _load_links(source, read_node_features(node_features, options), device, memory)
+        return _load_links(source, features, device, memory)

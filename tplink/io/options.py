@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tplink.errors import TplinkError
 from tplink.runtime.memory import Memory
 
 
@@ -19,6 +20,8 @@ class ReadOptions:
     weight: str | int | bool | None = None  # never False
     time: str | int | bool | None = None  # never False
     time_format: str | None = None
+    own_features: bool = False  # whether to read node features from the graph's file
+    declined: frozenset[str] = frozenset()  # the EXTRAS that the caller set to False, which need no note
     part: str | None = None
     sep: str | None = None
     header: bool | None = None
@@ -35,3 +38,12 @@ class ReadOptions:
     def names_columns(self) -> bool:
         """Whether an option refers to a column or an attribute, which a matrix or a list does not have."""
         return self.needs_table or self.time is not None or not (self.weight is None or self.weight is True)
+
+
+def no_columns_error(label: str, options: ReadOptions) -> TplinkError:
+    """Return the error for options that name a column, in a file that has none."""
+    if options.needs_table:
+        return TplinkError(f"{label} has no columns, so columns and where cannot apply to it")
+    if options.time is not None:
+        return TplinkError(f"{label} has no columns, and so no times; leave out --time (time=)")
+    return TplinkError(f"{label} has no columns; for its own weights, pass --weight alone (weight=True)")

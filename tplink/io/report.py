@@ -2,9 +2,11 @@
 
 import logging
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from tplink.errors import counted
+from tplink.io.extras import EXTRAS
 from tplink.runtime.notes import log
 
 
@@ -19,6 +21,16 @@ class Report:
 
     def _counted(self, key: str, noun: str, wording: str) -> list[str]:
         return [wording.format(counted(self.counts[key], noun))] if self.counts[key] else []
+
+    def note_unused(self, settled: Collection[str]) -> None:
+        """Add one warning that names the options for all offers, but for those that are `settled`."""
+        unused = [
+            f"the {noun} in {self.offers[option]} need {flag} ({option}=True)"
+            for option, (noun, flag) in EXTRAS.items()
+            if option in self.offers and option not in settled
+        ]
+        if unused:
+            self.doubts.append(f"not used: {', and '.join(unused)}")
 
     def say(self, *summary: str) -> None:
         """Log the line. Python shows a warning by default, so a row that may have been lost makes one."""

@@ -1,11 +1,16 @@
 """An edge list: delimited text with a link in each row. It also checks what only the whole table shows."""
 
+from dataclasses import replace
+from typing import Any
+
 import pandas as pd
 import pyarrow.compute as pc
 
 from tplink.errors import TplinkError
 from tplink.graph.inputs import LinkTable
 from tplink.graph.sides import names_two_kinds
+from tplink.io.extras import lacks
+from tplink.io.formats import networkx_edges
 from tplink.io.lines import Block
 from tplink.io.links import Links
 from tplink.io.source import Source
@@ -14,9 +19,11 @@ from tplink.io.tables.cells import is_integer, number_in_two_spellings
 from tplink.io.tables.plan import Plan, describe_header, make_plan
 from tplink.io.tables.reader import collect, links_of, text_table
 from tplink.io.tables.rows import Chunk
-from tplink.io.tables.separators import fields_of
+from tplink.io.tables.separators import fields_of, parse_separator
 
 MANY_ROWS = 20  # a number seldom equals the count of so many rows by chance
+# For each option, its position in KONECT's and MovieLens's rows, and the titles that their manuals give it.
+FIXED_COLUMNS = {"weight": (3, ["weight", "rating"]), "time": (4, ["time", "timestamp"])}
 HEADER_OR_NOT = "pass --header to skip it, or --no-header if it is a link (header=)"
 
 
@@ -72,7 +79,33 @@ def check_names(names: pd.Index, source: Source) -> None:
         doubts.append(f"the name {dates[0][:10]} is a date, as a spreadsheet makes of SEPT2 or MARCH1")
 
 
+def fields_in_first_row(source: Source, sep: str) -> int:
+    """Count the fields of the first line that is no comment."""
+    lines = source.text.head.lines().split_comments(source.options.comments)[0]
+    return len(fields_of(lines.text[0].as_py(), parse_separator(source.options.sep or sep)))
+
+
+def place_weights_and_times(source: Source, sep: str) -> None:
+    """Point the options at the third and fourth column, where a format without a header has these."""
+    num_fields = fields_in_first_row(source, sep)
+    for option, (position, usual_titles) in FIXED_COLUMNS.items():
+        asked = getattr(source.options, option)
+        if position <= num_fields:
+            source.report.offers[option] = f"column {position}"
+        if asked is True or asked in usual_titles:
+            if position > num_fields:
+                raise lacks(source.label, option)
+            placed: dict[str, Any] = {option: position}
+            source.options = replace(source.options, **placed)
+
+
 def read_edges(source: Source) -> Links:
+    options = source.options
+    if networkx_edges.has_attributes(source):
+        if (options.weight is not None or options.time is not None) and not options.needs_table:
+            return networkx_edges.read_networkx_edges(source)
+        if b"'weight': " in source.text.head.data:
+            source.report.offers["weight"] = "the attribute 'weight'"
     plan = make_plan(source, 2)
     chunks = collect(text_table(source, plan), source)
     titles = plan.selection.titles

@@ -1,4 +1,4 @@
-"""GML: nested lists of keys and values. Only ids, ends, labels and sides are looked at."""
+"""GML: nested lists of keys and values."""
 
 import html
 import re
@@ -24,8 +24,14 @@ def _character(entity: re.Match[str]) -> str:
     return entity[0] if 0xD800 <= code <= 0xDFFF else chr(code)  # html.unescape would drop control characters
 
 
-def _elements(text: str, label: str) -> Iterator[tuple[str, dict[str, str]]]:
-    """Yield each list directly within the graph, such as a node or an edge, with its plain values."""
+def _elements(text: str, label: str) -> Iterator[tuple[str, dict[str, str], int]]:
+    """Yield the key, the plain values and the line of each list directly within the graph, such as a node.
+
+    The graph itself comes last.
+    """
+    graph_values: dict[str, str] = {}
+    line = 1
+    counted_to = 0  # the offset up to which `line` has counted
     open_keys: list[str] = []
     values: dict[str, str] = {}
     key = None
@@ -35,14 +41,17 @@ def _elements(text: str, label: str) -> Iterator[tuple[str, dict[str, str]]]:
             continue
         if token == "]" and key is None and open_keys:
             if len(open_keys) == 2 and open_keys[0] == "graph":
-                yield open_keys[1], values
+                yield open_keys[1], values, line
             if open_keys.pop() == "graph" and not open_keys:
+                yield "graph", graph_values, line
                 return
         elif token == "[" and key is not None and len(open_keys) < DEEPEST:
             open_keys.append(key)
             key = None
             if len(open_keys) == 2:
                 values = {}
+                line += text.count("\n", counted_to, match.start())
+                counted_to = match.start()
         elif token in ("[", "]", '"') or (key is None and token.startswith('"')):
             line = text.count("\n", 0, match.start()) + 1
             raise TplinkError(f"cannot read {label}: line {line} is not GML, at {quote(token)}")
@@ -51,6 +60,8 @@ def _elements(text: str, label: str) -> Iterator[tuple[str, dict[str, str]]]:
         else:
             if len(open_keys) == 2:
                 values[key] = ENTITY.sub(_character, token[1:-1]) if token.startswith('"') else token
+            elif open_keys == ["graph"]:
+                graph_values[key] = token.strip('"')
             key = None
     raise TplinkError(f"cannot read {label}: it has no whole `graph [ ... ]`")
 
@@ -58,11 +69,14 @@ def _elements(text: str, label: str) -> Iterator[tuple[str, dict[str, str]]]:
 def read_gml(source: Source) -> Links:
     graph = NodeLinkGraph(source)
     text = re.sub("\r\n?", "\n", source.read_whole_text(MEMORY_PER_BYTE))
-    for kind, values in _elements(text, source.label):
+    is_directed = False
+    for kind, values, line in _elements(text, source.label):
         if kind == "node":
             node = graph.add_node(values.get("id", ""))
             for key, value in values.items():
                 graph.set_attribute(node, key, value)
         elif kind == "edge":
-            graph.add_link(values.get("source", ""), values.get("target", ""))
-    return graph.links()
+            graph.add_link(values.pop("source", ""), values.pop("target", ""), values, line)
+        elif kind == "graph":
+            is_directed = values.get("directed", "0").lower() in ("1", "true")
+    return graph.links(is_directed)

@@ -1,7 +1,8 @@
 """GraphML, in and out. The nodes and links of nested graphs belong to the one graph."""
 
-from collections.abc import Iterable, Iterator
-from typing import IO, Any
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import IO, Any, NamedTuple
 from xml.sax.saxutils import escape, quoteattr
 
 import pandas as pd
@@ -10,11 +11,18 @@ import torch
 from tplink.errors import counted
 from tplink.graph.graph import Graph
 from tplink.io.links import Links
-from tplink.io.node_link import USED_KEYS
+from tplink.io.node_link import FEATURE_PREFIX
 from tplink.io.source import Source
-from tplink.io.xml_stream import XmlReader
+from tplink.io.xml_stream import IS_DIRECTED, OpenLink, XmlReader
 
 PREDICTED = "predicted"  # the id of the key that marks a predicted link
+
+
+class _Key(NamedTuple):
+    """An attribute, as the file declares it."""
+
+    title: str
+    domain: str  # node, edge, all, ...
 
 
 class _GraphMLReader(XmlReader):
@@ -22,54 +30,92 @@ class _GraphMLReader(XmlReader):
 
     def __init__(self, source: Source) -> None:
         super().__init__(source)
-        self.titles: dict[str | None, str | None] = {}  # of the nodes' attributes, by the id of their key
+        self.keys: dict[str, _Key] = {}  # by id
+        self.last_key = _Key("", "")
         self.open_nodes: list[int] = []
+        self.open_links: list[OpenLink] = []
+        self.are_directed: list[bool | None] = []  # the default of each open graph
         self.num_graphs = 0
         self.num_predicted = 0
-        self.title: str | None = None  # of the attribute whose value is being read
+        self.take_value: Callable[[str], None] | None = None  # set while an element's text is wanted
         self.value: list[str] = []
 
     def _is_content(self) -> bool:
         """Return whether the current element belongs to the first graph, and not to some program's data."""
         return self.num_graphs == 1 and "data" not in self.open_tags
 
+    def _declare(self, attributes: dict[str, str]) -> None:
+        key_id = attributes.get("id", "")
+        self.keys[key_id] = self.last_key = _Key(
+            attributes.get("attr.name", key_id), attributes.get("for", "all")
+        )
+        if self.last_key.domain == "edge":
+            self.graph.link_attributes.declare(self.last_key.title)
+        elif self.last_key.domain == "node":
+            self.graph.uses_attribute(self.last_key.title)  # so that features keep their declared order
+            if self.last_key.title == f"{FEATURE_PREFIX}0":
+                self.source.report.offers["node_features"] = "its attributes"
+
+    def _set_default(self, value: str) -> None:
+        title, domain = self.last_key
+        if domain in ("node", "all"):
+            self.graph.defaults[title] = value
+        if domain in ("edge", "all"):
+            self.graph.link_attributes.defaults[title] = value
+
+    def _count_predicted(self, value: str) -> None:
+        self.num_predicted += value == "true"
+
+    def _start_data(self, parent: str, key_id: str) -> None:
+        title = self.keys[key_id].title if key_id in self.keys else key_id
+        if parent == "node" and self.graph.uses_attribute(title):
+            self.take_value = partial(self.graph.set_attribute, self.open_nodes[-1], title)
+        elif parent == "edge" and key_id == PREDICTED:
+            self.take_value = self._count_predicted
+        elif parent == "edge" and self.graph.link_attributes.is_asked:
+            self.take_value = partial(self.open_links[-1].attributes.__setitem__, title)
+
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         parent = self.open_tags[-1]
-        self.title = None
+        self.take_value = None
         self.value = []
-        if tag == "key" and attributes.get("for", "all") in ("node", "all"):
-            self.titles[attributes.get("id")] = attributes.get("attr.name", attributes.get("id"))
-        elif tag == "graph" and parent == self.root:
-            self.num_graphs += 1
+        if tag == "key":
+            self._declare(attributes)
+        elif tag == "default" and parent == "key":
+            self.take_value = self._set_default
+        elif tag == "graph":
+            self.num_graphs += parent == self.root
+            self.are_directed.append(IS_DIRECTED.get(attributes.get("edgedefault", "")))
         elif tag == "NodeLabel" and self.open_nodes:  # as yEd writes a label
             if self.open_nodes[-1] not in self.graph.attributes["label"]:
-                self.title = "label"
+                self.take_value = partial(self.graph.set_attribute, self.open_nodes[-1], "label")
         elif not self._is_content():
             return
         elif tag == "node":
             self.open_nodes.append(self.graph.add_node(attributes.get("id", "")))
         elif tag == "edge":
-            self.graph.add_link(attributes.get("source", ""), attributes.get("target", ""))
+            default = self.are_directed[-1] if self.are_directed else None
+            is_directed = IS_DIRECTED.get(attributes.get("directed", ""), default)
+            self.open_links.append(self.open_link(attributes, is_directed))
         elif tag == "hyperedge":
             raise self.error("a hyperedge joins any number of nodes, but tplink reads only links between two")
-        elif tag == "data" and parent == "node":
-            title = self.titles.get(attributes.get("key"), attributes.get("key"))
-            self.title = title if title in USED_KEYS else None
-        elif tag == "data" and parent == "edge" and attributes.get("key") == PREDICTED:
-            self.title = PREDICTED
+        elif tag == "data":
+            self._start_data(parent, attributes.get("key", ""))
 
     def text(self, text: str) -> None:
-        if self.title:
+        if self.take_value:
             self.value.append(text)
 
     def end(self, tag: str) -> None:
-        if self.title == PREDICTED:
-            self.num_predicted += self.value == ["true"]
-        elif self.title:
-            self.graph.set_attribute(self.open_nodes[-1], self.title, "".join(self.value))
+        if self.take_value:
+            self.take_value("".join(self.value))
+        elif tag == "graph" and self.are_directed:
+            self.are_directed.pop()
         elif tag == "node" and self._is_content():
             self.open_nodes.pop()
-        self.title = None
+        elif tag == "edge" and self._is_content():
+            self.graph.add_link(*self.open_links.pop())
+        self.take_value = None
 
 
 def read_graphml(source: Source) -> Links:

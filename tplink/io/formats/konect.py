@@ -8,11 +8,13 @@ import pandas as pd
 
 from tplink.errors import TplinkError, counted
 from tplink.graph.inputs import LinkTable
-from tplink.io.formats.edges import read_edges
+from tplink.io.extras import lacks
+from tplink.io.formats.edges import fields_in_first_row, place_weights_and_times, read_edges
 from tplink.io.links import Links
 from tplink.io.source import Source
 from tplink.io.tables.plan import make_plan
 from tplink.io.tables.reader import collect, links_of, text_table, value_column
+from tplink.io.tables.separators import SPACE
 
 FIRST_LINE = re.compile(r"\s*% *(bip|sym|asym)\b(.*)")
 WEIGHT, TIME = 2, 3  # the indices of these columns
@@ -58,8 +60,21 @@ def read_konect(source: Source) -> Links:
         source.assume(bipartite=True)
         source.report.notes.append("read as bipartite, as its first line says")
     source.assume(columns=[1, 2], header=False, comments=True)
-    if source.options.time is True:
-        source.options = replace(source.options, time=TIME + 1)
-    if "dynamic" in first_line[2].split():
-        return _read_dynamic(source, is_symmetric=first_line[1] == "sym")
-    return read_edges(source)
+    if first_line[1] == "asym":
+        source.report.offers["directed"] = "this asym network"
+    is_symmetric = first_line[1] == "sym"
+    kinds = first_line[2].split()
+    if "dynamic" in kinds and source.options.weight is not None:
+        raise lacks(source.label, "weight")  # its third column adds and removes links
+    counts_rows = (
+        "positive" in kinds and source.options.weight is True and fields_in_first_row(source, SPACE) == 2
+    )
+    if counts_rows:  # such a network repeats a link as often as it weighs
+        source.options = replace(source.options, weight=None)
+    place_weights_and_times(source, SPACE)
+    if "dynamic" in kinds or "unweighted" in kinds:
+        source.report.offers.pop("weight", None)
+    links = _read_dynamic(source, is_symmetric) if "dynamic" in kinds else read_edges(source)
+    if counts_rows:
+        links = links._replace(weights=np.ones(links.num_links()))
+    return links._replace(is_undirected=is_symmetric)

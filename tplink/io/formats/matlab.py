@@ -19,7 +19,7 @@ class _InterruptibleBytes(io.BytesIO):
         return super().read(size)
 
 
-def _matrices(data: bytearray, source: Source) -> dict[str, Any]:
+def _variables(data: bytearray, source: Source) -> dict[str, Any]:
     from scipy.io import loadmat, whosmat
 
     stream = _InterruptibleBytes(data)
@@ -29,21 +29,20 @@ def _matrices(data: bytearray, source: Source) -> dict[str, Any]:
     for name, value in list(variables.items()):  # SuiteSparse keeps its matrix in Problem.A
         if value.dtype.names and value.size == 1:
             variables.update({f"{name}.{field}": value[field].item() for field in value.dtype.names})
-    return {
-        name: value
-        for name, value in variables.items()
-        if value.dtype.kind in "biufc" and min(value.shape) > 1
-    }
+    return {name: value for name, value in variables.items() if value.dtype.kind in "biufc"}
 
 
 def read_matlab(source: Source) -> Links:
     if source.start_bytes.startswith(b"MATLAB 7.3"):
         raise TplinkError(f"{source.label} is in the HDF5 format of MATLAB 7.3; save it with -v7")
     with reading(source.label, (Exception,)):  # SciPy fails in many ways on a damaged file
-        matrices = _matrices(source.read_whole(20), source)
+        variables = _variables(source.read_whole(20), source)
+        matrices = {name: value for name, value in variables.items() if min(value.shape) > 1}
         sparse = [name for name, matrix in matrices.items() if hasattr(matrix, "tocoo")]
         square = [name for name, matrix in matrices.items() if len(set(matrix.shape)) == 1]
         if source.options.bipartite:
             square = []
         likely = [name for name in square if name in sparse] or square + sparse
-        return array_links(choose_array(matrices, likely, source), 1, source)
+        chosen = choose_array(matrices, likely, source)
+        others = {name: value for name, value in variables.items() if value is not chosen}
+        return array_links(chosen, others, 1, source)

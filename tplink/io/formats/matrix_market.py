@@ -6,6 +6,7 @@ import re
 from tplink.errors import TplinkError
 from tplink.graph.build import BUILD_BYTES_PER_ROW
 from tplink.io.arrays import matrix_links
+from tplink.io.extras import lacks
 from tplink.io.formats.edges import read_edges
 from tplink.io.links import Links, claim_nodes
 from tplink.io.source import Source
@@ -23,11 +24,14 @@ def read_matrix_market(source: Source) -> Links:
     if not banner:
         raise TplinkError(f"{source.label} does not start with %%MatrixMarket; {IF_EDGES}")
     first = source.text.head.lines().split_comments(True)[0].text[:1].to_pylist()
-    is_sparse = "coordinate" in banner[1].lower()
+    qualifiers = banner[1].lower().split()
+    is_sparse = "coordinate" in qualifiers
     if is_sparse and not all(map(SIZE_LINE.fullmatch, first)):  # as in many files of the Network Repository
         source.report.doubts.append("it has no size line, so it was read as an edge list")
         source.assume(columns=[1, 2], comments=True)
-        return read_edges(source)
+        return read_edges(source)._replace(is_undirected="symmetric" in qualifiers)
+    if "pattern" in qualifiers and source.options.weight is not None:
+        raise lacks(source.label, "weight")
     source.keep_text()
     after_banner = source.text.head.data.lstrip().partition(b"\n")[2]
     data = b"".join(

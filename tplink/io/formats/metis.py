@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from tplink.errors import TplinkError, counted
@@ -11,7 +12,9 @@ from tplink.graph.build import BUILD_BYTES_PER_ROW
 from tplink.io.formats.edges import read_edges
 from tplink.io.lines import Lines, mask
 from tplink.io.links import Links, claim_nodes, node_numbers, numbered_from_one
+from tplink.io.options import no_columns_error
 from tplink.io.source import Source
+from tplink.io.weights import parse_weights
 
 HEADER = re.compile(r"\s*(\d{1,18})\s+(\d{1,18})(?:\s+([01]{1,3})(?:\s+(\d{1,6}))?)?\s*")
 
@@ -39,10 +42,18 @@ def _read_header(lines: Lines) -> Header:
     )
 
 
-def _read_graph(source: Source) -> Links:
+def _weights(lines: Lines, rows: pa.Array, owners: np.ndarray, header: Header) -> np.ndarray:
+    """Return the weight that follows each neighbour in a block. `owners` has the row of each neighbour."""
+    lists = pc.list_slice(rows, header.first_neighbour + 1, step=header.step)
+    num_neighbours = np.bincount(owners, minlength=len(rows))
+    lines.refuse(pc.list_value_length(lists).to_numpy() != num_neighbours, "has a neighbour with no weight")
+    return parse_weights(lists.flatten(), lambda link, problem: lines.error(int(owners[link]), problem))
+
+
+def _read_graph(source: Source, with_weights: bool) -> Links:
     header = _read_header(source.text.head.lines().split_comments(source.options.comments)[0])
     claim_nodes(header.nodes, source)
-    x, y = [], []
+    x, y, weights = [], [], []
     num_lines = num_ends = 0
     for block in source.text:
         source.claim(BUILD_BYTES_PER_ROW * num_ends + 40 * len(block.data))
@@ -58,6 +69,8 @@ def _read_graph(source: Source) -> Links:
             )
         x.append(owners + num_lines)
         y.append(node_numbers(lists.flatten().filter(is_filled), owners, lines, header.nodes))
+        if with_weights and header.step == 2:
+            weights.append(_weights(lines, rows, owners, header))
         num_lines += len(lines)
         num_ends += len(owners)
     if num_ends not in (2 * header.links, header.links):  # some programs count each direction
@@ -65,23 +78,28 @@ def _read_graph(source: Source) -> Links:
             f"{source.label} claims {counted(header.links, 'link')}, each of which METIS lists at both ends,"
             f" but lists {counted(num_ends, 'neighbour')}"
         )
-    return numbered_from_one(np.concatenate(x), np.concatenate(y), header.nodes, source)
+    if header.step == 2:
+        source.report.offers["weight"] = "its lists"
+    links = numbered_from_one(np.concatenate(x), np.concatenate(y), header.nodes, source)
+    return links._replace(weights=np.concatenate(weights) if weights else None, is_undirected=True)
 
 
 def read_metis(source: Source) -> Links:
     if source.options.format == "metis" and source.options.names_columns:
-        raise TplinkError(f"{source.label}: columns, where and time cannot apply to a METIS graph")
+        raise no_columns_error(source.label, source.options)
+    with_weights = source.options.weight is not None
     if source.options.format == "metis":
-        return _read_graph(source)
+        return _read_graph(source, with_weights)
     # Plain edge lists end in .graph too. Their rows are all equally short.
     head = source.text.head.lines().split_comments(source.options.comments)[0]
     widths = {len(line.split(maxsplit=4)) for line in head.text[1:].to_pylist()}
     if not HEADER.fullmatch(head.text[0].as_py()) or source.options.names_columns:
         return read_edges(source)
     if len(widths) > 1:
-        return _read_graph(source)
+        return _read_graph(source, with_weights)
     source.keep_text()
     try:
-        return _read_graph(source)
+        links = _read_graph(source, with_weights=False)  # a bad weight does not make it an edge list
     except TplinkError:
         return read_edges(source)
+    return _read_graph(source, with_weights) if with_weights else links

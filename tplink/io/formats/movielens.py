@@ -1,14 +1,12 @@
 """MovieLens ratings: rows of user::movie::rating::time, with no header."""
 
 import re
-from dataclasses import replace
 
-from tplink.io.formats.edges import read_edges
+from tplink.io.formats.edges import place_weights_and_times, read_edges
 from tplink.io.links import Links
 from tplink.io.source import Source
 
 FIRST_ROW = re.compile(r"(\s*[#%].*\n)*\s*\d+::\d+(::[-.\d]+)+ *(\n|$)")
-TIME_POSITION = 4
 
 
 def read_movielens(source: Source) -> Links:
@@ -16,6 +14,5 @@ def read_movielens(source: Source) -> Links:
         source.assume(bipartite=True)
         source.report.notes.append("read as bipartite, as ratings are")
     source.assume(columns=[1, 2], header=False, sep="::")
-    if source.options.time is True:
-        source.options = replace(source.options, time=TIME_POSITION)
+    place_weights_and_times(source, "::")
     return read_edges(source)

@@ -20,6 +20,8 @@ from tplink.io.tables.titles import END_PAIRS
 from tplink.io.tables.typed import typed_table
 from tplink.io.unpacking import reading
 
+END_KEYS = {key for pair in END_PAIRS for key in pair}
+
 
 def _elements(listed: Any, source: Source) -> list[Record]:
     """Return nodes or links as flat objects, from the spellings of D3, Cytoscape.js, graphology and JGF."""
@@ -50,6 +52,20 @@ def _ends(link: Record, source: Source) -> list[str]:
     raise TplinkError(f"{source.label}: the link {quote(link)} has no source and target")
 
 
+def _is_directed(element: Record) -> bool | None:
+    """Return what a graph or a link says of its direction, in the words of NetworkX, JGF or graphology."""
+    if isinstance(element.get("directed"), bool):
+        return bool(element["directed"])
+    if element.get("undirected") is True:
+        return False
+    if isinstance(element.get("options"), dict) and element["options"].get("type") in (
+        "directed",
+        "undirected",
+    ):
+        return bool(element["options"]["type"] == "directed")
+    return None
+
+
 def _node_link(document: Record, source: Source) -> Links:
     """Links refer to the nodes' ids or names or, as in D3, to their positions from 0."""
     nodes = _elements(document["nodes"], source)
@@ -68,11 +84,14 @@ def _node_link(document: Record, source: Source) -> Links:
         if ids is positions and "id" in node:
             node = {**node, "name": node["id"]}
         for key, value in node.items():
-            if key in graph.attributes:
+            if graph.uses_attribute(key):
                 graph.set_attribute(position, key, as_text(value))
-    for pair in pairs:
-        graph.add_link(*pair)
-    return graph.links()
+    for (source_id, target_id), link in zip(pairs, links):
+        # Without a wish for them, the first link's attributes are enough to say what is not used.
+        is_needed = graph.link_attributes.is_asked or not graph.lines
+        attributes = {key: as_text(link[key]) for key in link if key not in END_KEYS} if is_needed else {}
+        graph.add_link(source_id, target_id, attributes, is_directed=_is_directed(link))
+    return graph.links(_is_directed(document))
 
 
 def _is_graph(value: Any) -> bool:
@@ -86,9 +105,14 @@ def read_json(source: Source) -> Links:
     document = parse_document(source)
     if isinstance(document, dict) and not _is_graph(document):
         document = next(filter(_is_graph, [document.get("graph"), document.get("elements")]), document)
+    is_directed = None
     if _is_graph(document):
-        if "nodes" in document and not source.options.names_columns:
+        if "nodes" in document and not source.options.needs_table:
             with reading(source.label):
                 return _node_link(document, source)
+        is_directed = _is_directed(document)
         document = document.get("links", document.get("edges"))
-    return read_links(typed_table(document_columns(document, source, 2), source, 2), source)
+    if is_directed:
+        source.report.offers["directed"] = "its links"
+    links = read_links(typed_table(document_columns(document, source, 2), source, 2), source)
+    return links._replace(is_undirected=True) if is_directed is False else links

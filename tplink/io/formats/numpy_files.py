@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -15,35 +16,54 @@ from tplink.io.unpacking import reading
 MAGIC = b"\x93NUMPY"
 
 
-def _from_archive(data: io.BytesIO, source: Source) -> Any:
-    from scipy.sparse import csr_array, load_npz
+def _sparse_matrix(arrays: Mapping[str, Any], name: str) -> Any:
+    """Return a matrix that is stored as four arrays, as the graph-learning benchmarks have it."""
+    from scipy.sparse import csr_array
+
+    parts = tuple(arrays[f"{name}_{key}"] for key in ("data", "indices", "indptr"))
+    matrix = csr_array(parts, tuple(arrays[f"{name}_shape"]))
+    matrix.check_format()  # SciPy trusts the offsets of a damaged file
+    return matrix
+
+
+def _from_archive(data: io.BytesIO, source: Source) -> tuple[Any, Mapping[str, Any]]:
+    from scipy.sparse import load_npz
 
     source.claim(2 * sum(part.file_size for part in zipfile.ZipFile(data).infolist()))
     data.seek(0)
     arrays = np.load(data, allow_pickle=False)
     if "format" in arrays and "shape" in arrays:
         data.seek(0)
-        return load_npz(data)
-    if "adj_indptr" in arrays and source.options.part is None:  # as the graph-learning benchmarks have it
-        parts = tuple(arrays[f"adj_{key}"] for key in ("data", "indices", "indptr"))
-        return csr_array(parts, tuple(arrays["adj_shape"]))
-    return choose_array(arrays, [name for name in arrays if name in ("edge_index", "edges")], source)
+        matrix = load_npz(data)
+        if hasattr(matrix, "check_format"):
+            matrix.check_format()
+        return matrix, {}
+    if "adj_indptr" in arrays and source.options.part is None:
+        has_features = "attr_indptr" in arrays
+        return _sparse_matrix(arrays, "adj"), {
+            "attr": _sparse_matrix(arrays, "attr")
+        } if has_features else arrays
+    likely = [name for name in arrays if name in ("edge_index", "edges")]
+    return choose_array(arrays, likely, source), arrays
 
 
-def read_array(source: Source) -> Any:
-    """Return the file's dense or sparse array."""
+def _read_arrays(source: Source) -> tuple[Any, Mapping[str, Any]]:
+    """Return the file's main array, dense or sparse, and any that lie beside it."""
     if not source.start_bytes.startswith((MAGIC, b"PK")):
         raise TplinkError(f"{source.label} is not a NumPy file")
     with reading(source.label, (Exception,)):  # NumPy and SciPy fail in many ways on a damaged file
         data = io.BytesIO(source.read_whole(3))
-        return (
-            np.load(data, allow_pickle=False)
-            if source.start_bytes.startswith(MAGIC)
-            else _from_archive(data, source)
-        )
+        if source.start_bytes.startswith(MAGIC):
+            return np.load(data, allow_pickle=False), {}
+        return _from_archive(data, source)
+
+
+def read_array(source: Source) -> Any:
+    """Return the file's dense or sparse array."""
+    return _read_arrays(source)[0]
 
 
 def read_numpy(source: Source) -> Links:
-    array = read_array(source)
+    array, others = _read_arrays(source)
     with reading(source.label, (Exception,)):
-        return array_links(array, 0, source)
+        return array_links(array, others, 0, source)

@@ -106,8 +106,8 @@ def _parse_by_line(block: Block, plan: Plan) -> Chunk:
     lines, rows = split(lines, plan.sep)
     widths = pc.list_value_length(rows).to_numpy()
     selection = plan.selection
-    # A row may lack its label, as nobody asked for it, and a missing weight has an error of its own.
-    optional = {selection.value_columns.get(role) for role in ("label", "weight")}
+    # A row may lack a column that nobody asked for, and a missing weight has an error of its own.
+    optional = {selection.value_columns.get(role) for role in ("label", "undirected", "weight")}
     needed = max(column for column in selection.columns if column not in optional) + 1
     advice = f"; {IF_ADJACENCY}" if needed == 2 and not plan.start.has_header else ""
     lines.refuse(widths < needed, f"is too short: a row needs {needed} fields{advice}")

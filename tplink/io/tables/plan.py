@@ -22,7 +22,7 @@ from tplink.io.tables.separators import (
     split,
 )
 from tplink.io.tables.shapes import IF_EDGES, refuse_names_with_spaces, refuse_other_shapes
-from tplink.io.tables.titles import NUMBER, Row, given_columns, has_end_titles
+from tplink.io.tables.titles import NUMBER, Row, given_columns, has_end_titles, link_type_column
 
 IF_PAIRS = "if it does have a pair on each line, keep only those two columns"
 
@@ -127,6 +127,9 @@ def make_plan(source: Source, width: int, is_known: IsKnown | None = None) -> Pl
     filled_columns = (column for row in top for column, cell in enumerate(row, start=1) if cell)
     selection = Selection(ends, header, max(filled_columns, default=0), options)
     selection.describe(report)
+    kind = link_type_column(header)
+    if kind is not None and any(cell.lower() == "directed" for row in top for cell in row[kind : kind + 1]):
+        report.offers["directed"] = f"the column {selection.header[kind]!r}"
     return Plan(
         sep=sep,
         comments=options.comments,

@@ -13,6 +13,7 @@ from tplink.errors import TplinkError, counted, quote
 from tplink.graph.build import BUILD_BYTES_PER_ROW
 from tplink.graph.inputs import LinkTable
 from tplink.graph.sides import names_two_kinds
+from tplink.io.lines import mask
 from tplink.io.links import Links
 from tplink.io.source import Source
 from tplink.io.tables.blocks import parse_block
@@ -80,6 +81,11 @@ def value_column(chunks: list[Chunk], role: str) -> pd.Series:
     return join_parts([[as_integers_if_plain(chunk.values[role]) for chunk in chunks]])[0]
 
 
+def _parsed_column(chunks: list[Chunk], role: str) -> np.ndarray:
+    """Return one of the other columns that the chunks hold as floats or truth values."""
+    return np.concatenate([mask(chunk.values[role]) for chunk in chunks])
+
+
 def links_of(chunks: list[Chunk], titles: list[str] | None, source: Source) -> Links:
     """Return a table's rows as links, with their weights, times and labels."""
     options, report = source.options, source.report
@@ -95,10 +101,12 @@ def links_of(chunks: list[Chunk], titles: list[str] | None, source: Source) -> L
     times = None
     if options.time is not None:
         times = parse_times(value_column(chunks, "time"), options.time_format, source.label)
-    weights = None
-    if options.weight is not None:
-        weights = np.concatenate([chunk.values["weight"].to_numpy() for chunk in chunks])
-    return Links(LinkTable(names_frame(chunks, bipartite), titles, is_link), times, weights)
+    links = Links(LinkTable(names_frame(chunks, bipartite), titles, is_link), times)
+    if "weight" in chunks[0].values:
+        links = links._replace(weights=_parsed_column(chunks, "weight"))
+    if "undirected" in chunks[0].values:
+        links = links._replace(is_undirected=_parsed_column(chunks, "undirected"))
+    return links
 
 
 def read_links(table: Table, source: Source) -> Links:

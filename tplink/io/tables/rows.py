@@ -19,6 +19,7 @@ from tplink.io.tables.titles import (
     WEIGHT_TITLE,
     Row,
     label_column,
+    link_type_column,
     time_column,
     titled,
     weight_column,
@@ -64,6 +65,8 @@ class Selection:
                     f"column {quote(options.weight)} cannot hold both the weights and an end of the links;"
                     " name the ends (--columns, columns=). Positions count from 1"
                 )
+        if options.directed and (kind := link_type_column(header)) is not None:
+            self.value_columns["undirected"] = kind
         label = label_column(header)
         # A caller who picks rows by their label has said which of them are links.
         if options.labels and label is not None and label not in self.columns:
@@ -117,6 +120,10 @@ class Selection:
         values = {role: cells[column].filter(keep) for role, column in self.value_columns.items()}
         if "weight" in values:
             values["weight"] = self._weights(values["weight"], keep, row_error)
+        if "undirected" in values:
+            values["undirected"] = pa.array(
+                matches(values["undirected"].cast(pa.large_string()), "undirected")
+            )
         if "label" in values:
             labels = values["label"].cast(pa.large_string())
             is_zero = matches(labels, LABEL_ZERO)

@@ -162,6 +162,12 @@ def time_column(column: str | int | bool, header: Row | None) -> int:
     return found[0]
 
 
+def link_type_column(header: Row | None) -> int | None:
+    """Return the column in which Gephi calls each link Directed or Undirected, if there may be one."""
+    found = titled(re.compile("type"), header)
+    return found[0] if found else None
+
+
 def label_column(header: Row | None) -> int | None:
     titles = [plain_title(title) for title in header or []]
     return titles.index("label") if "label" in titles else None
