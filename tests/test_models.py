@@ -18,7 +18,8 @@ import tplink as tp
 from graphs import SHAPES, WORKED
 from test_cli import ENVIRONMENT, run  # noqa: F401
 from tplink.cli.main import main
-from tplink.core.rebuild import MoreLinks, MoreNodes, rebuild, without_isolated_nodes
+from tplink.core.link_rows import Links
+from tplink.core.rebuild import MoreNodes, rebuild, without_isolated_nodes
 from tplink.indices import registry
 from tplink.indices.bipartite.nmf import Nmf
 from tplink.learned.stack import Stack
@@ -171,7 +172,7 @@ def test_a_rebuild_carries_the_attributes_of_links_and_nodes():
     graph = tp.Graph([(0, 1), (1, 2), (2, 3)], device="cpu").topology
     graph.link_attributes["cost"] = torch.tensor([10, 20, 30])
     graph.node_features = np.array([[1.0], [2], [3], [4]])
-    more_links = MoreLinks(torch.tensor([3, 4]), torch.tensor([2, 1]), {"cost": torch.tensor([77, 88])})
+    more_links = Links(torch.tensor([3, 4]), torch.tensor([2, 1]), {"cost": torch.tensor([77, 88])})
     more_nodes = MoreNodes(torch.tensor([0, 2, 3, 4]), 5, None)
     rebuilt = rebuild(
         graph, kept=torch.tensor([False, True, True]), more_nodes=more_nodes, more_links=more_links

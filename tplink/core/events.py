@@ -25,6 +25,15 @@ class Events(NamedTuple):
         events = self.take(kept[self.link])
         return events._replace(link=(kept.cumsum(0) - 1)[events.link])
 
+    @property
+    def last_time(self) -> float:
+        """The time of the last event, from which ages count; 0 if there is none."""
+        return float(self.time.max()) if len(self.time) else 0.0
+
+    def joined(self, other: "Events") -> "Events":
+        """Return these events followed by some others."""
+        return Events(*(torch.cat(columns) for columns in zip(self, other)))
+
     def first_times(self, num_links: int) -> Tensor:
         """Return the time of each link's first event."""
         return self.time.new_full((num_links,), torch.inf).scatter_reduce_(0, self.link, self.time, "amin")
@@ -46,9 +55,7 @@ class Events(NamedTuple):
 
     def decayed(self, halflife: float, num_links: int) -> Tensor:
         """Return each link's sum of weight · 2^(-age / halflife), with ages from the last event."""
-        if not len(self.time):
-            return self.time
-        age = self.time.max() - self.time
+        age = self.last_time - self.time
         return sum_by_link(self.link, self.weight * torch.exp2(-age / halflife), num_links)
 
 

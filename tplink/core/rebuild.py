@@ -4,7 +4,6 @@ Ids follow the degrees, so any change of links numbers all nodes anew. Every cha
 which carries the attributes of the links and nodes along.
 """
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,10 +12,12 @@ from torch import Tensor
 
 from tplink.core.csr import inverse
 from tplink.core.events import sum_by_link
+from tplink.core.link_rows import Links
 from tplink.core.topology import TIME, WEIGHT, Topology, per_graph
 from tplink_kernels.arrays import Csr
 
 REBUILD_BYTES_PER_LINK = 220  # the peak while `rebuild` runs
+REBUILD_BYTES_PER_EVENT = 120
 
 
 class MoreNodes(NamedTuple):
@@ -27,22 +28,42 @@ class MoreNodes(NamedTuple):
     num_sources: int | None
 
 
-class MoreLinks(NamedTuple):
-    """Links to add, given by the new name ranks of their ends. They may repeat, but must not be loops."""
-
-    a: Tensor
-    b: Tensor
-    attributes: Mapping[str, Tensor]  # a value for each link, for each attribute of the old links
+def rebuild_bytes(graph: Topology, more_rows: int = 0) -> int:
+    """Estimate the peak memory of a rebuild that adds some rows."""
+    events = 0 if graph.events is None else len(graph.events.link) + more_rows
+    return REBUILD_BYTES_PER_LINK * (graph.num_links + more_rows) + REBUILD_BYTES_PER_EVENT * events
 
 
-def _spread_features(graph: Topology, nodes: MoreNodes) -> Any:
+def spread_features(graph: Topology, nodes: MoreNodes) -> Any:
     """Move the old nodes' features to their new name ranks, and give each new node a row of zeros."""
     from scipy.sparse import csr_array
 
     old_rows = graph.node_features.shape[0]
     new_rows = nodes.num_nodes // 2 if graph.directed else nodes.num_nodes
+    if new_rows == old_rows:
+        return graph.node_features
     cells = nodes.new_rank[:old_rows].cpu().numpy(), np.arange(old_rows)
     return csr_array((np.ones(old_rows), cells), shape=(new_rows, old_rows)) @ graph.node_features
+
+
+def _merge_attributes(rebuilt: Topology, old: Links, new: Links) -> None:
+    """Give a topology the attributes and events of the old and the new links that it was built from."""
+    link = rebuilt.link_numbers(torch.cat([old.a, new.a]), torch.cat([old.b, new.b]))
+    if old.events is not None and new.events is not None:
+        events = old.events.joined(new.events._replace(link=new.events.link + len(old.a)))
+        rebuilt.events = events._replace(link=link[events.link])
+    rows = torch.arange(len(link), device=link.device)
+    first_row = rows.new_full((rebuilt.num_links,), len(link)).scatter_reduce_(0, link, rows, "amin")
+    for name, old_values in old.attributes.items():
+        if name == TIME and TIME not in new.attributes:  # the new times may fall anywhere among the old ones
+            assert rebuilt.events is not None
+            first_times = rebuilt.events.first_times(rebuilt.num_links)
+            rebuilt.link_attributes[TIME] = torch.searchsorted(rebuilt.events.time.unique(), first_times)
+            continue
+        values = torch.cat([old_values, new.attributes[name]])
+        is_summed = name == WEIGHT
+        merged = sum_by_link(link, values, rebuilt.num_links) if is_summed else values[first_row]
+        rebuilt.link_attributes[name] = merged
 
 
 def rebuild(
@@ -50,40 +71,34 @@ def rebuild(
     *,
     kept: Tensor | None = None,
     more_nodes: MoreNodes | None = None,
-    more_links: MoreLinks | None = None,
+    more_links: Links | None = None,
 ) -> Topology:
     """Return the graph with only the `kept` ones of its named links (a mask), and with more nodes and links.
 
-    A link that is added again keeps its first attributes. The features of a new node are 0.
+    The ends of `more_links` are name ranks among all nodes, old and new. A link that is added again gains the
+    new weight and events, and keeps its other attributes. The features of a new node are 0.
     """
-    a, b = graph.named_links
-    of_links = dict(graph.link_attributes)
-    events = graph.events
+    links = Links(*graph.named_links, graph.link_attributes, graph.events)
     features = graph.node_features
     num_nodes = graph.num_nodes
     num_sources = graph.num_sources
     if kept is not None:
-        a, b = a[kept], b[kept]
-        of_links = {name: values[kept] for name, values in of_links.items()}
-        events = events and events.of_links(kept)
+        attributes = {name: values[kept] for name, values in links.attributes.items()}
+        links = Links(links.a[kept], links.b[kept], attributes, links.events and links.events.of_links(kept))
     if more_nodes is not None:  # the order of the ranks stays, and with it that of the links
-        a, b = more_nodes.new_rank[a], more_nodes.new_rank[b]
-        features = None if features is None else _spread_features(graph, more_nodes)
+        links = links._replace(a=more_nodes.new_rank[links.a], b=more_nodes.new_rank[links.b])
+        features = None if features is None else spread_features(graph, more_nodes)
         num_nodes = more_nodes.num_nodes
         num_sources = more_nodes.num_sources
-    if more_links is not None:
-        a, b = torch.cat([a, more_links.a]), torch.cat([b, more_links.b])
-    rebuilt = Topology.from_links(a, b, num_nodes, num_sources, graph.directed)
-    if more_links is not None and of_links:
-        rows = torch.arange(len(a), device=a.device)
-        first_row = rows.new_full((rebuilt.num_links,), len(a))
-        first_row.scatter_reduce_(0, rebuilt.link_numbers(a, b), rows, "amin")
-        of_links = {
-            name: torch.cat([values, more_links.attributes[name]])[first_row]
-            for name, values in of_links.items()
-        }
-    rebuilt.link_attributes = of_links
-    rebuilt.events = events
+    if more_links is None:
+        rebuilt = Topology.from_links(links.a, links.b, num_nodes, num_sources, graph.directed)
+        rebuilt.link_attributes = dict(links.attributes)
+        rebuilt.events = links.events
+    else:
+        a, b = torch.cat([links.a, more_links.a]), torch.cat([links.b, more_links.b])
+        rebuilt = Topology.from_links(a, b, num_nodes, num_sources, graph.directed)
+        if links.attributes:
+            _merge_attributes(rebuilt, links, more_links)
     rebuilt.node_features = features
     return rebuilt
 

@@ -108,11 +108,14 @@ class Topology:
         moved.link_attributes = {name: values.to(device) for name, values in self.link_attributes.items()}
         moved.events = self.events and Events(*(column.to(device) for column in self.events))
         moved.node_features = self.node_features
+        if "link_at" in vars(self):
+            moved.link_at = self.link_at.to(device)
         return moved
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the graph itself. What indices have prepared for it can be made again."""
-        attributes = {name: getattr(self, name) for name in ("link_attributes", "events", "node_features")}
+        kept = ("link_attributes", "events", "node_features", "link_at")
+        attributes = {name: value for name, value in vars(self).items() if name in kept}
         return Topology, (self.csr, self.name_rank, self.num_sources, self.directed), attributes
 
     @cached_property
@@ -160,6 +163,11 @@ class Topology:
         a, b = (self.name_rank.index_select(0, end) for end in (x, y))
         # Sorted by their ends' names, the two positions of each link lie side by side.
         return inverse(pack(a.minimum(b), a.maximum(b)).argsort()) >> 1
+
+    def prepare_weights(self) -> None:
+        """Find `link_at` now if the links have weights or events, so that the first index need not wait."""
+        if WEIGHT in self.link_attributes or self.events is not None:
+            _ = self.link_at
 
     def in_list_order(self, of_links: Tensor) -> Tensor:
         """Turn values in the order of `named_links` into one for each position of the adjacency lists."""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tplink.core.rebuild import REBUILD_BYTES_PER_LINK
+from tplink.core.rebuild import rebuild_bytes
 from tplink.distributed.checkpoint import Shard, WorkSoFar
 from tplink.distributed.workers import Workers
 from tplink.errors import TplinkError, counted, quote, unknown, whole_number
@@ -214,7 +214,7 @@ def evaluate(
     count = protocol["repeats"]
     result_bytes = count * len(labels) * (RESULT_BYTES + METRIC_BYTES * len(request.metrics))
     job = f"evaluating {counted(count, 'split')} for {counted(len(labels), 'index setting')}"
-    claim(graph.device, memory, REBUILD_BYTES_PER_LINK * graph.num_edges + result_bytes, job)
+    claim(graph.device, memory, rebuild_bytes(graph.topology) + result_bytes, job)
 
     identity: list[Any] = [protocol, request.metrics, exact]  # processes that share a job must agree on it
     if test is not None:

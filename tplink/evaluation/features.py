@@ -14,7 +14,7 @@ from torch import Tensor
 
 from tplink.core import ops
 from tplink.core.csr import pack, unpack
-from tplink.core.rebuild import REBUILD_BYTES_PER_LINK
+from tplink.core.rebuild import rebuild_bytes
 from tplink.core.topology import Topology
 from tplink.distributed.workers import Workers
 from tplink.errors import whole_number
@@ -111,7 +111,7 @@ def _score_out_of_fold(
     memory: Memory,
 ) -> Tensor:
     """Score the pairs in folds, each on a graph without that fold's links."""
-    needed = REBUILD_BYTES_PER_LINK * whole.num_links + len(x) * (DEALING_BYTES + 24 * len(indices))
+    needed = rebuild_bytes(whole) + len(x) * (DEALING_BYTES + 24 * len(indices))
     claim(whole.device, memory, needed, "folding the graph")
     indices = [chosen(index, whole, memory) for index in indices]  # so that a column holds one index
 

@@ -7,62 +7,29 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from tplink.core.events import Events, sum_by_link
 from tplink.core.pair_space import BIPARTITE
-from tplink.core.rebuild import REBUILD_BYTES_PER_LINK, MoreLinks, MoreNodes, rebuild
+from tplink.core.rebuild import rebuild, rebuild_bytes
 from tplink.core.topology import TIME, WEIGHT, Topology
 from tplink.errors import TplinkError, counted, quote
-from tplink.graph.build import Encoded, encode_indexed, encode_pairs, node_counts
+from tplink.graph.carried import Carried
+from tplink.graph.construction import GraphOptions, graph_parts
 from tplink.graph.exports import Exports
-from tplink.graph.inputs import (
-    Column,
-    LinkTable,
-    link_table,
-    pair_columns,
-    pair_frame,
-    time_ranks,
-    time_values,
-)
-from tplink.graph.interop import as_indexed_links
+from tplink.graph.growth import names_with, new_links, values_of_new_rows
+from tplink.graph.inputs import Column, link_table, pair_columns, pair_frame
 from tplink.graph.names import Names
-from tplink.graph.sides import is_reversed, names_two_kinds, why_two_sided
+from tplink.graph.sides import is_reversed
+from tplink.graph.values import GivenRows
 from tplink.runtime.devices import resolve_device
 from tplink.runtime.entry import public
 from tplink.runtime.memory import Memory, claim
 from tplink.runtime.notes import log
 
 
-def _topology(x: Tensor, y: Tensor, names: tuple[Names, Names], directed: bool) -> Topology:
-    """Build a topology from positions in the sorted names, in which the targets follow the sources."""
-    sources, targets = (len(side.index) for side in names)
-    if directed or names[0] is not names[1]:
-        return Topology.from_links(x, y, sources + targets, sources, directed)
-    return Topology.from_links(x, y, sources, None)
-
-
-def _encode_table(
-    table: LinkTable, num_nodes: Any, bipartite: bool | None, device: torch.device, memory: Memory
-) -> Encoded:
-    """Encode a table of pairs. If `bipartite` is None, its titles decide, unless num_nodes is one number."""
-    may_be_bipartite = bipartite is None and (num_nodes is None or isinstance(num_nodes, tuple | list))
-    if may_be_bipartite and table.titles and names_two_kinds(table.titles):
-        bipartite = True
-        log.warning(
-            "this table looks two-sided: its columns are %r and %r, so it was read as bipartite."
-            " For one kind of node, pass --no-bipartite (bipartite=False)",
-            *table.titles,
-        )
-    counts = node_counts(num_nodes, bool(bipartite))
-    encoded = encode_pairs(table.pairs, counts, bool(bipartite), device, memory)
-    if bipartite is None and (
-        why := why_two_sided(table.titles, encoded.sources.index, encoded.x, encoded.y)
-    ):
-        log.warning("this table looks two-sided: %s. If so, pass --bipartite (bipartite=True)", why)
-    return encoded
-
-
 class Graph(Exports):
-    """A simple undirected graph, which never changes. Loops are dropped; repeated and reversed pairs merge.
+    """A simple graph, which never changes. Loops are dropped, and the rows of one pair merge into one link.
+
+    Directions, weights, times and node features are used only if they are asked for. A note names any that
+    the input has, unless their option is False.
 
     Args:
         edges: A [2, E] tensor; an array, DataFrame or list with one pair in each row; a sparse matrix;
@@ -72,7 +39,16 @@ class Graph(Exports):
             `num_nodes` and `nodes` are pairs, and `adjacency` has a row for each source and a column for
             each target. By default, titles such as user and item, or a matrix that is not square, make it so.
         labels: Whether a DataFrame's column `label`, if it holds only 0 and 1, says which rows are links.
-        times: A number or date for each row, which allows a split by time.
+        directed: Whether (a, b) is another link than (b, a). The links of an undirected NetworkX or igraph
+            graph then lead both ways.
+        weights: A number for each row; the title of a column or an edge attribute; or True for the values of
+            a matrix, or for a title such as weight or edge_weight. A row that weighs 0 is no link. A link's
+            rows add up, unless every link is listed once each way with the same weight and time.
+        times: A number or date for each row; a title; or True for a title such as time or date. Each row is
+            then an event of its link, which allows a split by time and a `halflife`.
+        node_features: A DataFrame whose first column names the nodes; a dense or sparse matrix in the order
+            of `nodes`; or True for the x of PyTorch Geometric. With integer names, row i of a larger matrix
+            is node i. A node that only the features name is isolated. A bipartite graph takes a pair.
         device: Where the graph lives and its scores are computed.
         memory: The most memory that the process may hold while the graph is built, such as "4G".
 
@@ -80,6 +56,8 @@ class Graph(Exports):
     Graph(3 nodes, 2 links, cpu)
     >>> Graph([(1, 1), (1, 2)], bipartite=True, device="cpu")
     Graph(1 source, 2 targets, 2 links, cpu)
+    >>> Graph([("a", "b"), ("b", "a")], directed=True, weights=[2, 5], device="cpu")
+    Graph(2 nodes, 2 links, directed, weighted, cpu)
     """
 
     @public
@@ -90,53 +68,46 @@ class Graph(Exports):
         *,
         bipartite: bool | None = None,
         labels: bool = True,
-        directed: bool = False,
+        directed: bool | None = None,
         weights: Any = None,
         times: Any = None,
         node_features: Any = None,
         device: str | torch.device = "auto",
         memory: Memory = None,
     ) -> None:
-        device = resolve_device(device)
-        table = link_table(edges, labels)
-        if (links := as_indexed_links(edges, bipartite)) is None:
-            sources, targets, x, y = _encode_table(table, num_nodes, bipartite, device, memory)
-        else:
-            links = links.one_sided() if bipartite is False else links
-            counts = node_counts(num_nodes, len(links.names) == 2)
-            sources, targets, x, y = encode_indexed(links, counts, device, memory)
-        self.names = sources, targets  # the same object twice, unless the graph is bipartite
-        self.titles = table.titles
-        num_rows = len(x)
-        is_loop = (x == y) & (sources is targets)
-        if directed or sources is not targets:
-            y = y + len(sources.index)
-        is_kept = ~is_loop
-        if table.is_link is not None:
-            is_link = torch.tensor(table.is_link, device=device)
-            is_loop &= is_link
-            is_kept &= is_link
-        self.loops = int(is_loop.count_nonzero())  # how many were dropped
-        if self.loops:
-            log.warning("dropped %s (a node linked to itself)", counted(self.loops, "loop"))
-        if not is_kept.all():
-            x, y = x[is_kept], y[is_kept]
-        self.topology = _topology(x, y, self.names, directed)
-        self.topology.node_features = node_features
+        options = GraphOptions(
+            num_nodes=num_nodes,
+            bipartite=bipartite,
+            labels=labels,
+            directed=directed,
+            weights=weights,
+            times=times,
+            node_features=node_features,
+            device=resolve_device(device),
+            memory=memory,
+        )
+        parts = graph_parts(edges, options)
+        self.names = parts.names  # the same object twice, unless the graph is bipartite
+        self.topology = parts.topology
+        self.titles = parts.titles
+        self.loops = parts.loops  # how many were dropped
 
-        link = self.topology.link_numbers(x, y) if weights is not None or times is not None else x
-        row_weights = torch.ones(len(x), dtype=torch.float64, device=device)
-        if weights is not None:
-            row_weights = torch.tensor(np.asarray(weights, float), device=device)[is_kept]
-            self.topology.link_attributes[WEIGHT] = sum_by_link(link, row_weights, self.num_edges)
+    @property
+    def weights(self) -> np.ndarray | None:
+        """The weight of each link, in the order of `to_pandas`; or None."""
+        weights = self.topology.link_attributes.get(WEIGHT)
+        return None if weights is None else weights.cpu().numpy().copy()
 
-        if times is not None:
-            first_ranks = np.full(self.num_edges, num_rows)
-            ranks = time_ranks(times, num_rows)[is_kept.cpu().numpy()]
-            np.minimum.at(first_ranks, link.cpu().numpy(), ranks)
-            self.topology.link_attributes[TIME] = torch.from_numpy(first_ranks).to(device)
-            seconds = torch.tensor(time_values(times, num_rows), device=device)[is_kept]
-            self.topology.events = Events(link, seconds, row_weights, x > y)
+    @property
+    def node_features(self) -> Any:
+        """A copy of the features in the order of `nodes`: a NumPy or CSR array, a pair of them, or None."""
+        features = self.topology.node_features
+        if features is None:
+            return None
+        num_sources = len(self.names[0].index)
+        if self.bipartite:
+            return features[:num_sources].copy(), features[num_sources:].copy()
+        return features.copy()
 
     @property
     def times(self) -> np.ndarray | None:
@@ -186,8 +157,8 @@ class Graph(Exports):
         device = resolve_device(device)
         if device == self.device:
             return self
-        names = Names(self.names[0].index, device), Names(self.names[1].index, device)
-        return Graph.of_parts(names, self.topology.to(device), self.titles)
+        sides = [Names(side.index, device) for side in self.names_of_each_side]
+        return Graph.of_parts((sides[0], sides[-1]), self.topology.to(device), self.titles)
 
     def with_topology(self, topology: Topology) -> "Graph":
         """Return a graph with the same nodes and other links."""
@@ -208,39 +179,19 @@ class Graph(Exports):
         graph.loops = 0
         return graph
 
-    def names_with(
-        self, sources: list[Column], targets: list[Column]
-    ) -> tuple[tuple[Names, Names], MoreNodes]:
-        """Return the names of both sides with any new ones from these columns, and how the ranks change."""
-        if not self.bipartite:
-            names, new_rank = self.names[0].extended(sources + targets)
-            count = len(names.index)
-            if self.directed:
-                return (names, names), MoreNodes(torch.cat([new_rank, new_rank + count]), 2 * count, count)
-            return (names, names), MoreNodes(new_rank, count, None)
-        source_names, source_ranks = self.names[0].extended(sources)
-        target_names, target_ranks = self.names[1].extended(targets)
-        num_sources = len(source_names.index)
-        new_rank = torch.cat([source_ranks, target_ranks + num_sources])
-        return (source_names, target_names), MoreNodes(
-            new_rank, num_sources + len(target_names.index), num_sources
-        )
-
-    def attributes_of_new_links(self, count: int) -> dict[str, Tensor]:
-        """Return the attributes of links that are added now: they come after all others in time."""
-        times = self.topology.link_attributes.get(TIME)
-        if times is None:
-            return {}
-        next_time = int(times.max()) + 1 if len(times) else 0
-        return {TIME: times.new_full((count,), next_time)}
-
     @public
-    def with_edges(self, pairs: Any, *, memory: Memory = None) -> "Graph":
+    def with_edges(
+        self, pairs: Any, *, weights: Any = None, times: Any = None, memory: Memory = None
+    ) -> "Graph":
         """Return a new graph that has these links too. This graph stays as it is.
 
         Args:
-            pairs: Pairs of names, as in `Graph`. New names become nodes, and loops are dropped. If the links
-                have times, the new ones count as the latest.
+            pairs: Pairs of names, as in `Graph`. New names become nodes, whose features are 0, and loops are
+                dropped. A link that the graph has already gains the new weight and event.
+            weights: For a weighted graph, as in `Graph`. By default a column such as weight gives them, and
+                without one each row weighs 1.
+            times: For a graph with times, as in `Graph`. By default a column such as time gives them, and
+                without one the new links count as the latest.
             memory: The most memory that the process may hold, such as "4G".
 
         Returns:
@@ -249,28 +200,26 @@ class Graph(Exports):
         >>> Graph([("a", "b")], device="cpu").with_edges([("b", "c"), ("b", "a")])
         Graph(3 nodes, 2 links, cpu)
         """
-        table = link_table(pairs, labels=True)
+        table = link_table(pairs, value_titles=[weights, times])
+        carried = Carried.of_table(pairs, table.titles)
+        weights = values_of_new_rows(self.topology, carried, "weights", weights)
+        times = values_of_new_rows(self.topology, carried, "times", times)
         first, second = pair_columns(self.in_own_order(table.pairs), "pairs")
-        claim(self.device, memory, REBUILD_BYTES_PER_LINK * (self.num_edges + len(first)), "adding links")
-        names, more_nodes = self.names_with([first], [second])
-        a = names[0].positions(first, "pairs")
-        b = names[1].positions(second, "pairs") + (more_nodes.num_sources or 0)
-        if table.is_link is not None:
-            is_link = torch.tensor(table.is_link).to(self.device)
-            a, b = a[is_link], b[is_link]
-        if loops := int((a == b).count_nonzero()):
-            log.warning("dropped %s (a node linked to itself)", counted(loops, "loop"))
-            a, b = a[a != b], b[a != b]
-        more_links = MoreLinks(a, b, self.attributes_of_new_links(len(a)))
-        return Graph.of_parts(
-            names, rebuild(self.topology, more_nodes=more_nodes, more_links=more_links), self.titles
-        )
+        claim(self.device, memory, rebuild_bytes(self.topology, len(first)), "adding links")
+        names, more_nodes = names_with(self.names, self.topology.kind, [first], [second])
+        x, y = names[0].positions(first, "pairs"), names[1].positions(second, "pairs")
+        rows, _ = GivenRows(names, x, y, table.is_link, weights, times).links(self.directed)
+        if rows.weight is None and WEIGHT in self.topology.link_attributes:
+            log.warning("the new rows have no weights, so each weighs 1")
+        grown = rebuild(self.topology, more_nodes=more_nodes, more_links=new_links(self.topology, rows))
+        grown.prepare_weights()
+        return Graph.of_parts(names, grown, self.titles)
 
     def with_nodes_of(self, tables: dict[str, Any]) -> "Graph":
         """Return the graph with any new names in these pairs as isolated nodes. The keys go in messages."""
         columns = [pair_columns(self.in_own_order(pairs), what) for what, pairs in tables.items()]
-        names, more_nodes = self.names_with(
-            [first for first, _ in columns], [second for _, second in columns]
+        names, more_nodes = names_with(
+            self.names, self.topology.kind, [first for first, _ in columns], [second for _, second in columns]
         )
         if not (added := more_nodes.num_nodes - self.topology.num_nodes):
             return self
@@ -288,7 +237,14 @@ class Graph(Exports):
         ]
 
     def __repr__(self) -> str:
-        return f"Graph({', '.join(self.sizes())}, {self.device})"
+        facts = self.sizes()
+        if self.directed:
+            facts.append("directed")
+        if WEIGHT in self.topology.link_attributes:
+            facts.append("weighted")
+        if self.topology.node_features is not None:
+            facts.append(counted(self.topology.node_features.shape[1], "node feature"))
+        return f"Graph({', '.join(facts)}, {self.device})"
 
     def _ids(self, column: Column, targets: bool, what: str) -> Tensor:
         """Return the ids of a column of names on one side. `what` names the column in messages."""
@@ -307,7 +263,7 @@ class Graph(Exports):
 
     def in_own_order(self, pairs: Any) -> Any:
         """Turn a table headed (item, user) round, if this graph's table was headed (user, item)."""
-        if not (self.bipartite and self.titles and isinstance(pairs, pd.DataFrame)):
+        if not (self.topology.two_sided and self.titles and isinstance(pairs, pd.DataFrame)):
             return pairs
         ends = pair_frame(pairs)
         return ends.iloc[:, ::-1] if is_reversed(ends.columns.tolist(), self.titles) else pairs

@@ -11,7 +11,8 @@ import torch
 from torch import Tensor
 
 from tplink.errors import TplinkError, quote
-from tplink.graph.sides import plain_title
+from tplink.graph.carried import is_title
+from tplink.graph.sides import TIME_TITLES, WEIGHT_TITLES, plain_title
 
 Column = Tensor | pd.Index  # int64 on any device, or names of any other kind
 
@@ -104,22 +105,34 @@ def _label_title(frame: pd.DataFrame) -> Hashable | None:
     return titles[0] if len(titles) == 1 and frame.shape[1] > 2 else None
 
 
-def pair_frame(frame: pd.DataFrame) -> pd.DataFrame:
-    """Return the columns source and target if they stand side by side, and else all but the label."""
-    titles = list(frame.columns)
-    if ("source", "target") in pairwise(titles) or titles == ["target", "source"]:
+def pair_frame(frame: pd.DataFrame, value_titles: Iterable[Any] = ()) -> pd.DataFrame:
+    """Return the columns of the two ends.
+
+    They are source and target if those stand side by side. Otherwise they are all columns but the label, the
+    `value_titles`, and those with a usual title for weights or times.
+    """
+    if ("source", "target") in pairwise(frame.columns):
         return frame[["source", "target"]]
-    label = _label_title(frame)
-    return frame if label is None else frame.drop(columns=[label])
+    dropped = [_label_title(frame), *filter(is_title, value_titles)]
+    titles = [title for title in frame.columns if title not in dropped]
+    unusual = [title for title in titles if plain_title(title) not in WEIGHT_TITLES + TIME_TITLES]
+    if len(unusual) == 2:
+        titles = unusual
+    if titles == ["target", "source"]:
+        return frame[["source", "target"]]
+    return frame.loc[:, frame.columns.isin(titles)]
 
 
-def link_table(pairs: Any, labels: bool = True) -> LinkTable:
-    """Return pairs with their titles and, if `labels`, which rows a 0/1 column `label` calls links."""
+def link_table(pairs: Any, labels: bool = True, value_titles: Iterable[Any] = ()) -> LinkTable:
+    """Return pairs with their titles and, if `labels`, which rows a 0/1 column `label` calls links.
+
+    `value_titles` holds the caller's `weights` and `times`, which may be titles of columns that are no ends.
+    """
     if isinstance(pairs, LinkTable):
         return pairs
     if not isinstance(pairs, pd.DataFrame):
         return LinkTable(pairs)
-    ends = pair_frame(pairs)
+    ends = pair_frame(pairs, value_titles)
     is_link = None
     if labels and (title := _label_title(pairs)) is not None:
         values = pd.to_numeric(pairs[title], errors="coerce")
@@ -136,6 +149,8 @@ def split_by_label(pairs: Any) -> tuple[Any, pd.DataFrame | None]:
     table = link_table(pairs)
     if table.is_link is None or table.is_link.all():
         return pairs, None
+    if isinstance(pairs, pd.DataFrame):  # the links keep their weights and times
+        return pairs[table.is_link], table.pairs[~table.is_link]
     return table.pairs[table.is_link], table.pairs[~table.is_link]
 
 
@@ -181,31 +196,3 @@ def node_column(nodes: Any, what: str) -> Column:
     elif nodes.ndim != 1:
         raise TplinkError(f"{what} must be a flat list of node names, not of shape {list(nodes.shape)}")
     return as_column(nodes, what)
-
-
-def _read_times(times: Any, rows: int) -> pd.Series:
-    """Return times as numbers or dates. Only ISO dates are read, as 01/02/2020 has two meanings."""
-    values = pd.Series(times.cpu().numpy() if isinstance(times, Tensor) else times)
-    if len(values) != rows:
-        raise TplinkError(f"times must have one value for each of the {rows:,} rows, not {len(values):,}")
-    readings = [values] if values.dtype.kind in "iufM" else [pd.to_numeric(values, errors="coerce")]
-    if readings[0].isna().any():
-        readings.append(pd.to_datetime(values, format="ISO8601", errors="coerce", utc=True))
-    best = max(readings, key=pd.Series.count)
-    if best.isna().any():
-        bad = values[best.isna()][:1].tolist()[0]
-        raise TplinkError(f"times must be all numbers, or all dates such as 2020-12-31; not {quote(bad)}")
-    return best
-
-
-def time_ranks(times: Any, rows: int) -> np.ndarray:
-    """Return the rank of each number or date."""
-    return _read_times(times, rows).factorize(sort=True)[0]
-
-
-def time_values(times: Any, rows: int) -> np.ndarray:
-    """Return each time as a float. A date is its seconds since 1970."""
-    values = _read_times(times, rows)
-    if values.dtype.kind == "M":
-        values = (pd.to_datetime(values, utc=True) - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
-    return values.to_numpy(float)

@@ -1,6 +1,7 @@
 """Other libraries' graphs and sparse matrices. They are known by their methods, so that none is imported."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,9 @@ import torch
 from torch import Tensor
 
 from tplink.errors import TplinkError, quote
+from tplink.graph.carried import CELLS, Carried
+
+SAMPLED_EDGES = 1000  # of a NetworkX graph, to learn which attributes it has
 
 
 class IndexedLinks(NamedTuple):
@@ -20,6 +24,7 @@ class IndexedLinks(NamedTuple):
     x: Any  # integer arrays or tensors
     y: Any
     names: Sequence[pd.Index]
+    is_reversed: np.ndarray | None = None  # between two sides, the links that came with their target first
 
     @classmethod
     def of_matrix(cls, x: Any, y: Any, shape: Sequence[int], bipartite: bool | None) -> "IndexedLinks":
@@ -54,9 +59,11 @@ class IndexedLinks(NamedTuple):
             )
         position_in_side = np.where(is_target, np.cumsum(is_target), np.cumsum(~is_target)) - 1
         sources, targets = np.where(is_target[x], y, x), np.where(is_target[x], x, y)
-        return IndexedLinks(
-            position_in_side[sources], position_in_side[targets], [names[~is_target], names[is_target]]
-        )
+        sides = [names[~is_target], names[is_target]]
+        return IndexedLinks(position_in_side[sources], position_in_side[targets], sides, is_target[x])
+
+
+Foreign = tuple[IndexedLinks, Carried]  # the links of another library's object, and what else it carries
 
 
 def from_lists(
@@ -70,15 +77,23 @@ def from_lists(
     return links.two_sided(np.array(sides, bool) if all(side in (0, 1) for side in sides) else None)
 
 
-def _from_networkx(graph: Any, bipartite: bool | None) -> IndexedLinks:
-    """Return the links and names of a NetworkX graph."""
+def _from_networkx(graph: Any, bipartite: bool | None) -> Foreign:
+    """Return the links, names and edge attributes of a NetworkX graph."""
+
+    def edge_attribute(key: Any) -> list[Any] | None:
+        """Return an attribute of all edges, or None if no edge has it."""
+        values = [data.get(key) for _, _, data in graph.edges(data=True)]
+        return None if values and all(value is None for value in values) else values
+
     position = {node: number for number, node in enumerate(graph)}
     sides = [data.get("bipartite", data.get("type")) for _, data in graph.nodes(data=True)]
-    return from_lists([(position[a], position[b]) for a, b in graph.edges()], list(graph), sides, bipartite)
+    links = from_lists([(position[a], position[b]) for a, b in graph.edges()], list(graph), sides, bipartite)
+    keys = dict.fromkeys(key for _, _, data in islice(graph.edges(data=True), SAMPLED_EDGES) for key in data)
+    return links, Carried("edge attribute", list(keys), edge_attribute, directed=graph.is_directed())
 
 
-def _from_igraph(graph: Any, bipartite: bool | None) -> IndexedLinks:
-    """Return the links and names of an igraph graph."""
+def _from_igraph(graph: Any, bipartite: bool | None) -> Foreign:
+    """Return the links, names and edge attributes of an igraph graph."""
 
     def attribute(key: str, default: Any) -> Any:
         """Return an attribute of all vertices, or `default` if the graph lacks it."""
@@ -90,19 +105,39 @@ def _from_igraph(graph: Any, bipartite: bool | None) -> IndexedLinks:
         raise TplinkError(
             "some vertices of this igraph graph share a name; rename them, or delete the attribute"
         )
-    return from_lists(graph.get_edgelist(), list(names), sides, bipartite)
+    keys = graph.es.attributes()
+    carried = Carried(
+        "edge attribute", keys, lambda key: graph.es[key] if key in keys else None, graph.is_directed()
+    )
+    return from_lists(graph.get_edgelist(), list(names), sides, bipartite), carried
 
 
-def _from_pyg(data: Any, bipartite: bool | None) -> IndexedLinks:
-    """Return the links of a Data, or of one relation of a HeteroData."""
-    if getattr(data, "edge_index", None) is None:
-        if (transposed := as_indexed_links(getattr(data, "adj_t", None), bipartite)) is None:
-            raise TplinkError("this Data has neither edge_index nor adj_t")
-        return IndexedLinks(transposed.y, transposed.x, transposed.names[::-1])
+def _pyg_features(data: Any, relation: Any, two_sides: bool) -> Any:
+    """Return the x of a Data, or that of each side of one relation of a HeteroData. None if there is none."""
+    if isinstance(relation, tuple):
+        of_ends = [data._parent()[end].get("x") for end in (relation[0], relation[-1])]
+    else:
+        of_ends = [getattr(data, "x", None)] * 2
+    if any(features is None for features in of_ends):
+        return None
+    return tuple(of_ends) if two_sides else of_ends[0]
+
+
+def _from_pyg(data: Any, bipartite: bool | None, weighted: bool) -> Foreign:
+    """Return the links of a Data, or of one relation of a HeteroData, with their attributes and features."""
     relation = getattr(data, "_key", None)
-    joins_two_types = isinstance(relation, tuple) and relation[0] != relation[-1]
-    x, y = data.edge_index
-    return IndexedLinks.of_matrix(x, y, data.size(), bipartite or joins_two_types)
+    if getattr(data, "edge_index", None) is None:
+        if (foreign := from_other_library(getattr(data, "adj_t", None), bipartite, weighted)) is None:
+            raise TplinkError("this Data has neither edge_index nor adj_t")
+        transposed, carried = foreign
+        links = IndexedLinks(transposed.y, transposed.x, transposed.names[::-1])
+    else:
+        joins_two_types = isinstance(relation, tuple) and relation[0] != relation[-1]
+        x, y = data.edge_index
+        links = IndexedLinks.of_matrix(x, y, data.size(), bipartite or joins_two_types)
+        keys = [key for key in data.edge_attrs() if key != "edge_index"]
+        carried = Carried("edge attribute", keys, data.to_dict().get, is_matrix=True)
+    return links, carried._replace(node_features=_pyg_features(data, relation, len(links.names) == 2))
 
 
 def _distinct_pairs(x: Tensor, y: Tensor) -> Tensor:
@@ -110,33 +145,48 @@ def _distinct_pairs(x: Tensor, y: Tensor) -> Tensor:
     return torch.add(y.long(), x.long(), alpha=2**32).unique()
 
 
-def _from_hetero_data(data: Any, bipartite: bool | None) -> IndexedLinks:
+def _from_hetero_data(data: Any, bipartite: bool | None, weighted: bool) -> Foreign:
     """Return the one relation of a HeteroData. It may also hold that relation's exact reverse."""
     relations = data.edge_types
     if len(relations) == 1:
-        return _from_pyg(data[relations[0]], bipartite)
+        return _from_pyg(data[relations[0]], bipartite, weighted)
     if len(relations) == 2 and relations[0][::2] == relations[1][::-2]:
-        links, reverse = (_from_pyg(data[relation], bipartite) for relation in relations)
+        (links, carried), (reverse, _) = (_from_pyg(data[key], bipartite, weighted) for key in relations)
         if _distinct_pairs(links.x, links.y).equal(_distinct_pairs(reverse.y, reverse.x)):
-            return links
+            return links, carried
     example = f", as in data[{relations[0]}]," if relations else ""
     raise TplinkError(f"pick one type of link{example} of {quote(relations)}")
 
 
-def _nonzero_cells(x: Any, y: Any, values: Any, shape: Sequence[int], bipartite: bool | None) -> IndexedLinks:
-    """Return the links of a sparse matrix, which are its cells that are neither 0 nor NaN."""
+def _nonzero_cells(
+    x: Any, y: Any, values: Any, shape: Sequence[int], bipartite: bool | None, weighted: bool
+) -> Foreign:
+    """Return the links of a sparse matrix, which are its cells that are not 0, and their values.
+
+    NaN is no link either, but where the values are wanted as weights it stays, to be refused as missing.
+    """
+    has_weights = False
     if values is not None:
-        is_link = (values != 0) & (values == values)  # NaN is no link either
+        is_link = values != 0
+        if not weighted:
+            is_link &= values == values
         if is_link.ndim > 1:
             is_link = is_link.flatten(1).any(1)
-        x, y = x[is_link], y[is_link]
-    return IndexedLinks.of_matrix(x, y, shape, bipartite)
+        if not is_link.all():
+            x, y, values = x[is_link], y[is_link], values[is_link]
+        has_weights = bool((values != 1).any())
+    titles = ["weight"] if has_weights else []
+    carried = Carried(CELLS, titles, {"weight": values}.get, is_matrix=True)
+    return IndexedLinks.of_matrix(x, y, shape, bipartite), carried
 
 
-def as_indexed_links(graph: Any, bipartite: bool | None) -> IndexedLinks | None:
-    """Return the links of a sparse matrix or of another library's graph, and None for plain pairs."""
+def from_other_library(graph: Any, bipartite: bool | None, weighted: bool) -> Foreign | None:
+    """Read a sparse matrix or another library's graph. Return None for plain pairs.
+
+    `weighted` says whether the values of a matrix are wanted as weights.
+    """
     if isinstance(graph, IndexedLinks):
-        return graph
+        return graph, Carried()
     if isinstance(graph, pd.DataFrame | np.ndarray | list):
         return None
     if isinstance(graph, Tensor):
@@ -144,17 +194,24 @@ def as_indexed_links(graph: Any, bipartite: bool | None) -> IndexedLinks | None:
             return None
         matrix = graph.detach().to_sparse_coo().coalesce()
         cells = matrix.indices()
-        return _nonzero_cells(cells[0], cells[-1], matrix.values(), matrix.shape, bipartite)
+        return _nonzero_cells(cells[0], cells[-1], matrix.values(), matrix.shape, bipartite, weighted)
     if hasattr(graph, "tocoo"):  # SciPy
-        matrix = graph.tocoo()
-        return _nonzero_cells(matrix.row, matrix.col, matrix.data, matrix.shape, bipartite)
+        # A cell that is stored in several parts has their sum as its value, and CSR adds them up.
+        matrix = (graph.tocsr() if weighted else graph).tocoo()
+        return _nonzero_cells(matrix.row, matrix.col, matrix.data, matrix.shape, bipartite, weighted)
     if hasattr(graph, "sparse_sizes"):  # torch-sparse
         x, y, values = graph.coo()
-        return _nonzero_cells(x, y, values, graph.sparse_sizes(), bipartite)
+        return _nonzero_cells(x, y, values, graph.sparse_sizes(), bipartite, weighted)
     if hasattr(graph, "get_edgelist"):
         return _from_igraph(graph, bipartite)
     if hasattr(graph, "is_multigraph"):
         return _from_networkx(graph, bipartite)
     if hasattr(graph, "edge_types"):
-        return _from_hetero_data(graph, bipartite)
-    return _from_pyg(graph, bipartite) if hasattr(graph, "is_edge_attr") else None
+        return _from_hetero_data(graph, bipartite, weighted)
+    return _from_pyg(graph, bipartite, weighted) if hasattr(graph, "is_edge_attr") else None
+
+
+def as_indexed_links(graph: Any, bipartite: bool | None) -> IndexedLinks | None:
+    """Return only the links of a sparse matrix or of another library's graph, and None for plain pairs."""
+    foreign = from_other_library(graph, bipartite, weighted=False)
+    return None if foreign is None else foreign[0]

@@ -18,6 +18,9 @@ TWO_KINDS = {
     "plant": "pollinator",
     "document": "word term",
 }
+# The plain titles that `weights=True` and `times=True` look for.
+WEIGHT_TITLES = ["weight", "weights", "edgeweight"]
+TIME_TITLES = ["time", "times", "timestamp", "date", "datetime", "edgetime"]
 # Titles that only give a column's position, as pandas, R, Polars and Spark make them up.
 POSITIONAL_TITLE = re.compile(r"(v|x|_c|col(umn)?_?|unnamed: )?\d+")
 RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?$")  # as in user_id:token

@@ -168,7 +168,7 @@ def predict(
         index: An index or a model. The default is `pic:beta=0.4`, or `plp` on a bipartite graph.
         top: How many pairs to list.
         candidates: Names of nodes. A pair needs one end among them, which is shown as its target.
-        exclude: Pairs that are never listed.
+        exclude: Pairs that are never listed. In a directed graph, their reverses still may be.
         fill: Pairs that score 0 are left out, unless this tops a short list up with them, by degree.
         memory: The most memory that the process may hold, such as "4G".
         distributed: True or a process group, whose ranks all make this call and share its work.
@@ -216,10 +216,11 @@ def recommend(
         graph, index, exclude, fill, memory, distributed: As in `predict`.
         top: How many pairs to list for each node.
         nodes: The names of the nodes that get a list. By default all do, unless `new` is given.
-        by: On a bipartite graph, "target" lists sources for each target. Then `nodes` and `new` are
-            targets, and `candidates` are sources.
+        by: On a bipartite or directed graph, "target" lists sources for each target. Then `nodes` and `new`
+            are targets, and `candidates` are sources.
         new: Nodes that the graph lacks, which get lists without joining it: a dict from each one's name to
-            the names of its neighbours, or a table of such pairs.
+            the names of its neighbours, or a table of such pairs. On a weighted graph, the neighbours may be
+            a dict of weights, and the table may have a column `weight`.
         candidates: The names of the only nodes that may be listed.
         unknown: What becomes of a name in `nodes` that the graph lacks: "skip" it with a warning, take it as
             "isolated", which with `fill` gets the most popular targets, or raise an "error".
@@ -253,7 +254,8 @@ def _lists_of_newcomers(
     index = fitted.fit.index if isinstance(fitted, Model) else fitted
     joined = newcomers.joined(index.takes_newcomers, memory)
     selection = select_nodes(joined, newcomers.names, by_target, "new")
-    ranking = _Ranking(joined, options, never_listed=selection.ids)
+    as_listed = joined.topology.twin[selection.ids] if joined.directed else selection.ids
+    ranking = _Ranking(joined, options, never_listed=as_listed)
     ranking.name_job(workers, fitted, one_list=False)
     for table in ranking.tables_of_nodes(
         job_on(joined, [fitted], memory, workers), selection, str(requested)

@@ -16,7 +16,7 @@ def _excluded_pairs(graph: Graph, exclusions: Exclusions, by_target: bool) -> pd
     """Return (name as text, id of the other end) for the excluded pairs whose own end is unknown."""
     names = []
     others = []
-    for own in [int(by_target)] if graph.bipartite else [0, 1]:
+    for own in [int(by_target)] if graph.topology.two_sided else [0, 1]:
         is_unknown = (exclusions.ids[own] < 0).cpu().numpy()
         names.append(as_index(exclusions.names[own])[is_unknown].astype(str).to_numpy())
         others.append(exclusions.ids[1 - own].cpu().numpy()[is_unknown])

@@ -9,13 +9,24 @@ import torch
 from torch import Tensor
 
 from tplink.core.newcomers import WithNewcomers
-from tplink.core.rebuild import REBUILD_BYTES_PER_LINK, MoreLinks, rebuild
+from tplink.core.rebuild import rebuild, rebuild_bytes
+from tplink.core.topology import Topology
 from tplink.errors import TplinkError, quote
+from tplink.graph.carried import Carried
 from tplink.graph.graph import Graph
+from tplink.graph.growth import names_with, new_links, values_of_new_rows
 from tplink.graph.inputs import as_column, link_table, node_column, pair_columns
 from tplink.graph.names import as_index
+from tplink.graph.values import GivenRows
 from tplink.ranking.selection import Selection, ids_or_minus_one, report_unknown
 from tplink.runtime.memory import Memory, claim
+
+
+def _neighbours_of(nodes: Any) -> list[tuple[Any, Any]]:
+    """Return one new node's neighbours, each with its weight, from a dict of weights or from names alone."""
+    if isinstance(nodes, Mapping):
+        return list(nodes.items())
+    return [(name, 1) for name in as_index(node_column(nodes, "new")).tolist()]
 
 
 class Newcomers:
@@ -26,18 +37,22 @@ class Newcomers:
         self.graph = graph
         self.are_targets = are_targets
         if isinstance(new, Mapping):
-            lists = [as_index(node_column(nodes, "new")).tolist() for nodes in new.values()]
             self.names = as_index(as_column(list(new), "new"))
+            lists = [_neighbours_of(nodes) for nodes in new.values()]
             owner = np.repeat(np.arange(len(lists)), list(map(len, lists)))
-            neighbours = as_column([name for names in lists for name in names], "new")
+            neighbours = as_column([name for pairs in lists for name, _ in pairs], "new")
+            weights = [weight for pairs in lists for _, weight in pairs]
+            carried = Carried(titles=["weight"], column=lambda title: weights)
+            is_link = np.ones(len(owner), bool)
         else:
-            ends = pair_columns(graph.in_own_order(new), "new")
+            table = link_table(new)
+            ends = pair_columns(graph.in_own_order(table.pairs), "new")
             owner, names = as_index(ends[are_targets]).factorize()
             self.names = pd.Index(names)
             neighbours = ends[not are_targets]
-            if (is_link := link_table(new).is_link) is not None:  # a row labelled 0 only names its new node
-                owner = owner[is_link]
-                neighbours = as_column(as_index(neighbours)[is_link], "new")
+            carried = Carried.of_table(new, table.titles)
+            # A row labelled 0 only names its new node.
+            is_link = np.ones(len(owner), bool) if table.is_link is None else table.is_link
         if not len(self.names):
             raise TplinkError("new is empty")
         if (is_known := (graph.names[are_targets].find(self.names) >= 0).cpu().numpy()).any():
@@ -46,28 +61,42 @@ class Newcomers:
                 " to add links to it, use g.with_edges (--with-edges)"
             )
         ids = ids_or_minus_one(graph, neighbours, not are_targets)
-        is_first = ~as_index(neighbours).duplicated()
-        distinct = Selection(as_index(neighbours)[is_first], ids[torch.from_numpy(is_first).to(ids.device)])
+        first_rows = np.flatnonzero(is_link)[~as_index(neighbours)[is_link].duplicated()]
+        distinct = Selection(
+            as_index(neighbours)[first_rows], ids[torch.from_numpy(first_rows).to(ids.device)]
+        )
         report_unknown(graph, distinct, not are_targets, "new", "skip")
-        self.owner: Tensor = torch.from_numpy(owner).to(graph.device)[ids >= 0]
-        self.neighbour: Tensor = ids[ids >= 0]
+        # For each row: the number of its new node, the id of its neighbour, and its values.
+        self.owner: Tensor = torch.from_numpy(owner).to(graph.device)
+        self.neighbour: Tensor = ids
+        self.is_link = is_link & (ids >= 0).cpu().numpy()
+        self.weights = values_of_new_rows(graph.topology, carried, "weights", None)
+        self.times = values_of_new_rows(graph.topology, carried, "times", None)
 
     def joined(self, as_newcomers: bool, memory: Memory) -> Graph:
         """Return the graph with the new nodes: beside it as newcomers, or else as ordinary nodes of it."""
         graph = self.graph
-        topology = self.graph.topology
+        topology = graph.topology
         column = as_column(self.names, "new")
-        names, more_nodes = graph.names_with(
-            [] if self.are_targets else [column], [column] if self.are_targets else []
-        )
-        ranks = names[self.are_targets].positions(column, "new")
+        sources, targets = ([], [column]) if self.are_targets else ([column], [])
+        names, more_nodes = names_with(graph.names, topology.kind, sources, targets)
+        first_target = more_nodes.num_sources or 0  # the name rank of the first target
+        positions = names[self.are_targets].positions(column, "new")
+        # A row with an unknown neighbour is no link, so any node may stand in for that neighbour.
+        stand_in = topology.side(not self.are_targets)[0]
+        others = more_nodes.new_rank[topology.name_rank[self.neighbour.where(self.neighbour >= 0, stand_in)]]
         if self.are_targets:
-            ranks = ranks + len(names[0].index)
-        if as_newcomers:
-            grown: Any = WithNewcomers(topology, more_nodes, ranks, self.owner, self.neighbour)
+            x, y = others, positions[self.owner]
         else:
-            claim(graph.device, memory, REBUILD_BYTES_PER_LINK * graph.num_edges, "adding the new nodes")
-            others = more_nodes.new_rank[topology.name_rank[self.neighbour]]
-            more_links = MoreLinks(ranks[self.owner], others, graph.attributes_of_new_links(len(others)))
-            grown = rebuild(topology, more_nodes=more_nodes, more_links=more_links)
+            x, y = positions[self.owner], others - first_target
+        rows, _ = GivenRows(names, x, y, self.is_link, self.weights, self.times).links(graph.directed)
+        links = new_links(topology, rows)
+        grown: Topology
+        # In a directed graph, a new node would need a twin as well, so there it always joins the graph.
+        if as_newcomers and not graph.directed:
+            ranks = positions + first_target if self.are_targets else positions
+            grown = WithNewcomers(topology, more_nodes, ranks, links)
+        else:
+            claim(graph.device, memory, rebuild_bytes(topology, len(x)), "adding the new nodes")
+            grown = rebuild(topology, more_nodes=more_nodes, more_links=links)
         return Graph.of_parts(names, grown, graph.titles)

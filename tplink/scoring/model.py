@@ -18,12 +18,15 @@ SAMPLED_LINKS = 4096  # so many that even a small test set is likely to hold som
 
 
 def _link_hashes(graph: Graph, ends: tuple[Tensor, Tensor] | None = None) -> np.ndarray:
-    """Return a number for each link that depends only on the names of its ends, in either order.
+    """Return a number for each link that depends only on the names of its ends.
 
-    The links are the graph's own, unless `ends` gives the ids of others.
+    Their order matters only in a directed graph. The links are the graph's own, unless `ends` gives
+    the ids of others.
     """
     sides = graph.names_of_each_side
     of_nodes = np.concatenate([pd.util.hash_array(side.index.astype(str).to_numpy(object)) for side in sides])
+    if graph.directed:  # a name gets another number as a target
+        of_nodes = np.concatenate([of_nodes, pd.util.hash_array(of_nodes)])
     ranks = graph.topology.named_links if ends is None else [graph.topology.name_rank[end] for end in ends]
     a, b = (end.cpu().numpy() for end in ranks)
     return pd.util.hash_array(of_nodes[a] + of_nodes[b])
@@ -94,7 +97,8 @@ def model_of(graph: Graph, requested: Index, outcome: Fit, with_sample: bool = T
     """Wrap up the fit of an index to a graph."""
     learned = outcome.learned
     has_vectors = learned is not None and learned.node_vectors is not None
-    node_names = tuple(side.index for side in graph.names_of_each_side) if has_vectors else ()
+    sides = graph.names if graph.topology.two_sided else graph.names[:1]  # twins have a vector each
+    node_names = tuple(side.index for side in sides) if has_vectors else ()
     needs_sample = with_sample and learned is not None
     sample = np.sort(_link_hashes(graph))[:SAMPLED_LINKS].copy() if needs_sample else np.zeros(0, np.uint64)
     return Model(str(requested), graph.topology.kind, outcome, node_names, sample)

@@ -40,7 +40,8 @@ def resolve_one(graph: Graph, index: Any, ranking: bool) -> Requested:
     if index.kind != (kind := graph.topology.kind):
         raise TplinkError(
             f"this model of {index} was fitted on a {index.kind} graph, but this graph is {kind};"
-            " load the graph in the same way (--bipartite, bipartite=), or fit a model on it"
+            " load the graph in the same way (--bipartite, --directed; bipartite=, directed=), or fit a model"
+            " on it"
         )
     return index
 

@@ -48,12 +48,29 @@ def _hashed(names: pd.Index) -> np.ndarray:
     return pd.util.hash_array(names.to_numpy(), categorize=False)
 
 
+def _graph_digest(graph: Graph) -> str:
+    """Return a text that tells a graph from any other, by all that a score or a split can depend on."""
+    topology = graph.topology
+    parts: list[Any] = [*topology.csr, topology.name_rank, topology.num_sources, graph.times]
+    parts += [_hashed(side.index) for side in graph.names]
+    if topology.directed:
+        parts.append("directed")
+    if graph.weights is not None:
+        parts += ["weights", graph.weights]
+    if topology.events is not None:
+        parts += ["events", *topology.events]
+    features = topology.node_features
+    if isinstance(features, np.ndarray):
+        parts += ["features", features]
+    elif features is not None:
+        parts += ["sparse features", features.shape, features.indptr, features.indices, features.data]
+    return digest(*parts)
+
+
 def name_job(workers: Workers, graph: Graph, requested: Sequence[Requested], *request: Any) -> None:
     """Tell the workers which job this is, by a digest of the graph, the indices and the other options."""
     if workers.uses_shards:
-        topology = graph.topology
-        names = (_hashed(side.index) for side in graph.names)
-        of_graph = digest(*topology.csr, topology.name_rank, topology.num_sources, graph.times, *names)
+        of_graph = _graph_digest(graph)
         workers.begin(
             digest(__version__, of_graph, graph.device.type, list(map(_identity, requested)), *request)
         )
