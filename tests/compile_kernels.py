@@ -91,4 +91,8 @@ for bipartite, indices in [(False, ["cn", "ra", "car", "l3", "pic"]), (True, ["c
     for index in indices:
         tp.score(graph, [(0, 3)], index)
         tp.recommend(graph, index, 1)
+graph = tp.Graph(WORKED, directed=True, device="cpu")
+for index in ["ra", "pic"]:
+    tp.score(graph, [(0, 3)], index)
+    tp.recommend(graph, index, 1)
 print(json.dumps([describe(*launch) for launch in compiled.values()]))

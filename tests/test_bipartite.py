@@ -281,7 +281,7 @@ def test_a_projection_that_cannot_fit_is_refused_with_both_sizes(device):
         (True, {"index": "pic"}, "pic has no meaning on a bipartite graph.*plp, bpr"),
         (False, {"index": "pmis"}, "pmis needs a bipartite graph.*pic, cn"),
         (False, {"index": Nmf()}, "nmf needs a bipartite graph"),
-        (False, {"by": "target"}, "on a bipartite graph"),
+        (False, {"by": "target"}, "on a bipartite"),
         (True, {"index": "plp:side=left"}, "side must be source or target, not 'left'"),
         (True, {"index": "pmis:scale=log"}, "scale must be none or minmax"),
         (True, {"index": "nmf:rank=0"}, "rank must be a whole number"),

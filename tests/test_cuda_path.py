@@ -16,7 +16,7 @@ import simulated_gpu
 import tplink as tp
 from graphs import mixed
 
-KERNELS = {"_gather", "_find", "_insert", "_intersect", "_locate", "_spread"}
+KERNELS = {"_gather", "_find", "_insert", "_intersect", "_locate", "_spread", "_spread_products"}
 
 
 def test_hubs_wider_than_a_block(backend):

@@ -229,7 +229,7 @@ def test_a_broken_index_is_an_error(formula, message):
         ("pic:beta=5000", "overflows on this graph; keep it below"),
         ("pic:beta=1:beta=2", "twice"),
         ("lp:alpha=-0.1", "alpha must be from 0"),
-        ("cn:beta=1", "takes no parameters"),
+        ("car:beta=1", "takes no parameters"),
         ([], "empty"),
         (3, "expected one index"),
     ],

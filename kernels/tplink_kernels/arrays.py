@@ -22,6 +22,7 @@ HALF = 0.50123456789
 POWERS_OF_TEN = np.array([float(10**exponent) for exponent in range(309)])  # all that a float64 can hold
 ALMOST_ZERO = 1e-300  # This stands for a score of 0 that must be listed, because real zeros are dropped.
 PRUNING_MARGIN = 1e-6  # A bound may fall short by this fraction, which is well above any rounding error.
+LEAST_SQUARES = 1e-290  # This is added to a sum of squares that bounds a row, in case they underflow.
 
 
 class Csr(NamedTuple, Generic[T]):
@@ -96,6 +97,41 @@ class PathWeights(NamedTuple, Generic[T]):
     counted: CountedPaths[T]
     weighted: WeightedPaths[T]
     stored: SparseMatrix[T]  # f itself. Only this kind may be negative in a ranking.
+
+
+class WalkWeights(NamedTuple, Generic[T]):
+    """What PathWeights are to a plain graph, for one whose links have weights W or directions.
+
+    With t = Σ step[x, w] · by_middle[w] · step[w, z] over the middle nodes w, and k the length of the longest
+    of their rows,
+
+        f(x, z) = (direct_factor · direct[x, z] + t · by_hub_degree[k] · ends(x, z)) ** exponent
+
+    and a three-step index is Σ f(x, z) · W[z, y]. ends(x, z) is by_start[x] · by_end[z] or, if `is_additive`,
+    1 / (by_start[x] + by_end[z]). Only `direct` may be negative, and only with an exponent of 1.
+    """
+
+    step: SparseMatrix[T]
+    direct: SparseMatrix[T]
+    direct_transposed: SparseMatrix[T]  # with this, f(z, x) is computed from x
+    direct_factor: float
+    by_middle: T  # [n]
+    by_hub_degree: T  # [largest degree + 1], or empty for 1. It needs a `step` with the graph's own lists.
+    by_start: T  # [n]
+    by_end: T  # [n], or empty if ends(x, z) is 1
+    is_additive: bool
+    exponent: float
+    backtrack: bool  # whether z may be x itself
+    last: T  # [2m], W at each position of the graph's lists
+    squares: T  # [n], the sum of the squares of each row of W
+    most_squares: T  # [n], the largest of `squares` from each id on
+    wedges: T  # int64 [n], the steps that f(x, ·) takes
+    walks: T  # int64 [n], the steps of all three-step walks from x
+
+
+def end_factors(by_start: Tensor, by_end: Tensor, is_additive: bool) -> Tensor:
+    """Return the factor ends(x, z) of WalkWeights."""
+    return 1 / (by_start + by_end) if is_additive else by_start * by_end
 
 
 class Rescaling(NamedTuple, Generic[T]):

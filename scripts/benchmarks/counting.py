@@ -126,11 +126,12 @@ def _counted_kernel(name, costs):
         with _disable_current_modes():
             steps, moved = _kernel_work(name, arguments)
             costs.bytes_moved += moved
-            if name == "spread":
+            is_sum = name == "spread" and len(arguments[3])
+            if is_sum:
                 costs.steps += steps
                 costs.entries -= int(arguments[3][0].count_nonzero())
             result = twin(*arguments)
-            if name == "spread":
+            if is_sum:
                 costs.entries += int(arguments[3][0].count_nonzero())
             return result if result is None else out.copy_(result)
 

@@ -66,6 +66,11 @@ class Adjacency:
         total = torch.segment_reduce(sums, "sum", lengths=graph.csr.starts.new_full((1,), len(sums)))
         return Adjacency(graph, self.weights * (len(own) / total), self.paths)
 
+    @cached_property
+    def largest_weight(self) -> float:
+        """The largest of all weights."""
+        return 1.0 if self.weights is None else float(self.weights.max())
+
     def times(self, values: Tensor) -> Tensor:
         """Return W · values, for float64 values [n]."""
         at_neighbours = values.index_select(0, self.graph.csr.neighbours)
@@ -141,6 +146,24 @@ class Adjacency:
         if self.paths == FORWARD:
             return self.onward_transposed
         return self.onward if self.paths == IN else self.matrix
+
+    def sum_over_middles(self, values: Tensor, is_weighted: bool = False) -> Tensor:
+        """Sum values [n] over each end's middle nodes, if `is_weighted` times the first step's weight."""
+        first = self.to_middles
+        terms = values.index_select(0, first.columns)
+        return self.at_ends(self.graph.sum_by_node(terms * first.values if is_weighted else terms))
+
+    @cached_property
+    def two_step_walks(self) -> Tensor:
+        """The number of two-step walks from each node, of the kind that `paths` names."""
+        graph = self.graph
+        if not graph.directed:
+            return graph.wedges
+        to_sources, to_targets = (
+            self.sum_over_middles(self.from_middles(side).spans.diff().squeeze(1).double())
+            for side in (False, True)
+        )
+        return torch.where(graph.is_target, to_sources, to_targets).long()
 
 
 def adjacency_of(

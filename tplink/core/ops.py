@@ -11,9 +11,19 @@ from tplink.core.topology import Topology, per_graph
 from tplink.runtime.backends import primitives, uses_numba
 from tplink.runtime.memory import LEAST_WORKSPACE
 from tplink.runtime.progress import Task
-from tplink_kernels.arrays import Csr, Entries, Overlap, PathWeights, Rescaling, Wanted
+from tplink_kernels.arrays import (
+    Csr,
+    Entries,
+    Overlap,
+    PathWeights,
+    Rescaling,
+    SparseMatrix,
+    WalkWeights,
+    Wanted,
+)
 
 Result = TypeVar("Result")
+AnyPathWeights = PathWeights[Tensor] | WalkWeights[Tensor]
 
 TRIANGLE_BYTES = 110  # the peak for each link while `triangles` runs
 
@@ -44,27 +54,45 @@ def intersect(graph: Topology, x: Tensor, y: Tensor, weights: Tensor | None = No
     )
 
 
+def weighted_intersect(
+    matrix: SparseMatrix[Tensor], x: Tensor, y: Tensor, weights: Tensor, workspace: int
+) -> Tensor:
+    """Return Σ matrix[x, z] · weights[z] · matrix[y, z] for each pair."""
+    return _in_workspace(primitives(x.device).weighted_intersect, matrix, x, y, weights, workspace=workspace)
+
+
 def links_among_common(graph: Topology, x: Tensor, y: Tensor, workspace: int) -> Tensor:
     """Return the number of links among each pair's common neighbours."""
     return _in_workspace(primitives(graph.device).links_among_common, graph.csr, x, y, workspace=workspace)
 
 
 def three_step_pairs(
-    graph: Topology, x: Tensor, y: Tensor, all_path_weights: Sequence[PathWeights[Tensor]], workspace: int
+    graph: Topology, x: Tensor, y: Tensor, all_path_weights: Sequence[AnyPathWeights], workspace: int
 ) -> Tensor:
-    """Return Σ f(x, z) over the neighbours z of y, with a row [P] for each set of path weights.
+    """Return Σ f(x, z) · W[z, y] over the neighbours z of y, with a row [P] for each set of path weights.
 
-    If there are several sets, all must be of the counted kind and have the same `backtrack`.
+    If there are several PathWeights, all must be of the counted kind and have the same `backtrack`.
     """
-    return _in_workspace(
-        primitives(graph.device).three_step_pairs,
-        graph.csr,
-        x,
-        y,
-        graph.wedges,
-        all_path_weights,
-        workspace=workspace,
+    back_end = primitives(graph.device)
+    plain = [each for each in all_path_weights if isinstance(each, PathWeights)]
+    weighted = [each for each in all_path_weights if isinstance(each, WalkWeights)]
+    if not weighted:
+        return _in_workspace(
+            back_end.three_step_pairs, graph.csr, x, y, graph.wedges, plain, workspace=workspace
+        )
+    sums = _in_workspace(back_end.weighted_three_step_pairs, graph.csr, x, y, weighted, workspace=workspace)
+    if not plain:
+        return sums
+    weighted_rows, plain_rows = iter(sums), iter(three_step_pairs(graph, x, y, plain, workspace))
+    return torch.stack(
+        [next(plain_rows if isinstance(each, PathWeights) else weighted_rows) for each in all_path_weights]
     )
+
+
+def _no_rescaling(graph: Topology) -> Rescaling[Tensor]:
+    """Return the rescaling that leaves sums as they are."""
+    no_table = graph.degree[:0].view(0, 0)
+    return Rescaling(graph.csr.neighbours[:0], no_table, 0.0, no_table)
 
 
 def two_step_rows(
@@ -80,9 +108,7 @@ def two_step_rows(
     The weights must not be negative. The sums equal those of `intersect`.
     """
     no_ids = graph.csr.neighbours[:0]
-    no_table = weights[:0].view(0, 0)
     by_name = graph.hubs_by_name if wanted.keep and not rescaling and uses_numba(graph.device) else no_ids
-    rescaling = rescaling or Rescaling(no_ids, no_table, 0.0, no_table)
     return _in_workspace(
         primitives(graph.device).two_step_rows,
         graph.csr,
@@ -90,25 +116,51 @@ def two_step_rows(
         graph.wedges,
         by_name,
         weights,
-        rescaling,
+        rescaling or _no_rescaling(graph),
         wanted,
         workspace=workspace,
     )
 
 
+def weighted_two_step_rows(
+    graph: Topology,
+    first: SparseMatrix[Tensor],
+    second: SparseMatrix[Tensor],
+    rows: Tensor,
+    steps: Tensor,
+    weights: Tensor,
+    rescaling: Rescaling[Tensor] | None,
+    wanted: Wanted[Tensor],
+    workspace: int,
+) -> Entries:
+    """Return the wanted entries of some rows of first·diag(weights)·second, whose last bits may vary.
+
+    Nothing may be negative. `steps` [n] counts each row's two-step paths.
+    """
+    primitive = primitives(graph.device).weighted_two_step_rows
+    matrices = graph.csr, first, second
+    rescaling = rescaling or _no_rescaling(graph)
+    return _in_workspace(primitive, *matrices, rows, steps, weights, rescaling, wanted, workspace=workspace)
+
+
 def three_step_rows(
     graph: Topology,
     rows: Tensor,
-    path_weights: PathWeights[Tensor],
+    path_weights: AnyPathWeights,
     scale: float,
     halves: tuple[bool, bool],
     wanted: Wanted[Tensor],
     workspace: int,
 ) -> Entries:
-    """Return the wanted entries of some rows of scale·|F|·A, of scale·A·|F|, or of their sum.
+    """Return the wanted entries of some rows of scale·|F|·W, of scale·W·|F|ᵀ, or of their sum.
 
     F is given by `path_weights`, and `halves` says which of the two products count. Rows must have links.
     """
+    if isinstance(path_weights, WalkWeights):
+        primitive = primitives(graph.device).weighted_three_step_rows
+        return _in_workspace(
+            primitive, graph.csr, rows, path_weights, scale, halves, wanted, workspace=workspace
+        )
     return _in_workspace(
         primitives(graph.device).three_step_rows,
         graph.csr,

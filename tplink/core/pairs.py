@@ -8,21 +8,22 @@ import torch
 from torch import Tensor
 
 from tplink.core import ops
-from tplink.core.path_weights import finite, weighted_paths
+from tplink.core.adjacency import Adjacency, adjacency_of
+from tplink.core.path_weights import AnyPathWeights, finite, weighted_paths
 from tplink.core.topology import Topology
 from tplink.errors import TplinkError
-from tplink_kernels.arrays import PathWeights
 
 
 class Pairs:
     """A batch of P pairs of distinct nodes, with the facts that a score is built from.
 
     Each fact, such as `kx` or `common`, is a float64 tensor [P] on the graph's device. It is computed when
-    first asked for and shared by all indices of a call, so a user's index gets copies.
+    first asked for and shared by all indices of a call, so a user's index gets copies. Every link weighs 1,
+    unless the batch comes from `through`.
 
     Attributes:
-        x: The id of one end of each pair, int64 [P]. In a bipartite graph, this is the source.
-        y: The id of the other end. In a bipartite graph, this is the target.
+        x: The id of one end of each pair, int64 [P]. In a bipartite or directed graph, this is the source.
+        y: The id of the other end. In such a graph, this is the target.
         graph: The topology that the ids belong to.
         workspace: The bytes that one computation on the batch may take.
     """
@@ -36,6 +37,21 @@ class Pairs:
         self.workspace = workspace
         self._common: Tensor | None = None
         self._shared: dict[Callable[[Pairs], Tensor], Tensor] = {}
+        self._views: dict[Adjacency, Pairs] = {}
+
+    @cached_property
+    def adjacency(self) -> Adjacency:
+        """The weights of the links, and the directed paths, that the facts are computed from."""
+        return adjacency_of(self.graph)
+
+    def through(self, adjacency: Adjacency) -> "Pairs":
+        """Return the same pairs, with facts that follow these weights and paths."""
+        if adjacency.is_plain:
+            return self
+        if adjacency not in self._views:
+            self._views[adjacency] = Pairs(self.graph, self.x, self.y, self.workspace)
+            self._views[adjacency].adjacency = adjacency
+        return self._views[adjacency]
 
     def shared(self, compute: Callable[["Pairs"], Tensor]) -> Tensor:
         """Return `compute(self)`, which is computed only once however many indices ask for it."""
@@ -63,16 +79,32 @@ class Pairs:
         """The degree of the other end."""
         return self.degree.index_select(0, self.y)
 
+    def at_ends(self, values: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the values [n] of x and those of y."""
+        if values is self.degree:
+            return self.kx, self.ky
+        return values.index_select(0, self.x), values.index_select(0, self.y)
+
     @cached_property
     def linked(self) -> Tensor:
         """The adjacency of each pair: 1 if it is a link, and otherwise 0."""
         return ops.linked(self.graph.csr, self.x, self.y).double()
 
+    @cached_property
+    def link_weight(self) -> Tensor:
+        """The weight of each pair's link, or 0 if it has none."""
+        if self.adjacency.weights is None:
+            return self.linked
+        links = self.linked.nonzero().squeeze(1)
+        return self.linked.index_copy(0, links, self.adjacency.weight_of(self.x[links], self.y[links]))
+
     @property
     def common(self) -> Tensor:
-        """The number of common neighbours."""
-        if self._common is None:
+        """The number of common neighbours. With weights, each counts the product of its two links'."""
+        if self._common is None and self.adjacency.is_plain:
             self._common = ops.intersect(self.graph, self.x, self.y).size
+        elif self._common is None:
+            self._common = self.common_sum(torch.ones_like(self.degree))
         return self._common
 
     @cached_property
@@ -103,7 +135,12 @@ class Pairs:
         """
         if weights.shape != self.degree.shape:
             raise TplinkError(f"common_sum takes one weight for each node, not shape {list(weights.shape)}")
-        overlap = ops.intersect(self.graph, self.x, self.y, weights.to(self.degree))
+        weights = weights.to(self.degree)
+        if not self.adjacency.is_plain:  # an infinite weight times a missing link would not be 0
+            return ops.weighted_intersect(
+                self.adjacency.to_middles, self.x, self.y, finite(weights), self.workspace
+            )
+        overlap = ops.intersect(self.graph, self.x, self.y, weights)
         self._common = overlap.size
         return overlap.weight
 
@@ -129,24 +166,24 @@ class Pairs:
         path_weights = weighted_paths(self.graph, first, lambda kx, kv: by_degree, backtrack=True)
         return self.three_step_from(targets=False, path_weights=path_weights)
 
-    def three_step(self, path_weights: PathWeights[Tensor]) -> Tensor:
+    def three_step(self, path_weights: AnyPathWeights) -> Tensor:
         """Return (F·A)[x, y] for path weights F that make this product symmetric."""
         hub, other = torch.minimum(self.x, self.y), torch.maximum(self.x, self.y)
         return ops.three_step_pairs(self.graph, hub, other, [path_weights], self.workspace)[0]
 
-    def three_step_from(self, targets: bool, path_weights: PathWeights[Tensor]) -> Tensor:
+    def three_step_from(self, targets: bool, path_weights: AnyPathWeights) -> Tensor:
         """Return (F·A)[x, y] for the path weights F or, if `targets` is true, (F·A)[y, x]."""
         start, end = (self.y, self.x) if targets else (self.x, self.y)
         return ops.three_step_pairs(self.graph, start, end, [path_weights], self.workspace)[0]
 
-    def halves(self, *all_path_weights: PathWeights[Tensor]) -> Tensor:
+    def halves(self, *all_path_weights: AnyPathWeights) -> Tensor:
         """Return (F·A)[x, y] and (F·A)[y, x] for each set F of path weights, as [sets, 2, P]."""
         x, y = torch.cat([self.x, self.y]), torch.cat([self.y, self.x])
         return ops.three_step_pairs(self.graph, x, y, all_path_weights, self.workspace).unflatten(
             1, (2, len(self.x))
         )
 
-    def three_step_both_ways(self, *all_path_weights: PathWeights[Tensor]) -> Tensor:
+    def three_step_both_ways(self, *all_path_weights: AnyPathWeights) -> Tensor:
         """Return (F·A)[x, y] + (F·A)[y, x] for each set F of path weights, as [sets, P]."""
         return torch.add(*self.halves(*all_path_weights).unbind(1))
 

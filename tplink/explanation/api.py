@@ -42,10 +42,31 @@ def _names_by_id(graph: Graph, ids: Tensor) -> dict[int, Any]:
 
 
 def _path_rows(graph: Graph, pair: Pairs, parts: list[Terms], memory: Memory) -> list[Row]:
-    """Make a row for each path. A path that was found from both ends gets the sum of its two terms."""
-    paths = [(part.inner, part.values) for part in parts if part.inner is not None]
-    if not paths:
-        return []
+    """Make a row for each path, and show the direction of its links if they have one."""
+    paths_by_arrows: dict[str, list[tuple[Tensor, Tensor]]] = {}
+    for part in parts:
+        if part.inner is not None:
+            arrows = part.arrows if graph.directed else "–––"
+            paths_by_arrows.setdefault(arrows, []).append((_as_sources(graph, part.inner), part.values))
+    return [
+        row
+        for arrows, paths in paths_by_arrows.items()
+        for row in _rows_of(graph, pair, paths, arrows, memory)
+    ]
+
+
+def _as_sources(graph: Graph, ids: Tensor) -> Tensor:
+    """Give each node of a directed graph just one id, that of its source. Negative marks stay as they are."""
+    if not graph.directed:
+        return ids
+    topology = graph.topology
+    return torch.where((ids >= 0) & topology.is_target[ids], topology.twin[ids], ids)
+
+
+def _rows_of(
+    graph: Graph, pair: Pairs, paths: list[tuple[Tensor, Tensor]], arrows: str, memory: Memory
+) -> list[Row]:
+    """Make the rows of paths of one shape. A path that was found from both ends gets the sum of its terms."""
     found, found_values = (torch.cat(column).cpu() for column in zip(*paths))
     inner, number = found.unique(dim=0, return_inverse=True)
     values = number.bincount(found_values, len(inner))
@@ -53,17 +74,18 @@ def _path_rows(graph: Graph, pair: Pairs, parts: list[Terms], memory: Memory) ->
     claim(inner.device, on_host(graph.device, memory), ROW_BYTES * len(inner), job)
     names = _names_by_id(graph, torch.cat([pair.x, pair.y, inner[inner >= 0].unique().to(graph.device)]))
     x, y = int(pair.x), int(pair.y)
+    y_as_inner = int(_as_sources(graph, pair.y))
     rows = []
     for (first, second), value in zip(inner.tolist(), values.tolist()):
         if second == NONE:
             steps = [names[first]]
         elif second != ANY:
             steps = [names[first], names[second]]
-        elif first != y:
+        elif first != y_as_inner:
             steps = [names[first], "…"]
         else:  # the pair's own link
             steps = []
-        term = " – ".join(map(str, [names[x], *steps, names[y]]))
+        term = f"{names[x]}" + "".join(f" {arrow} {name}" for arrow, name in zip(arrows, [*steps, names[y]]))
         rows.append(Row(term, names[first] if steps else None, names.get(second), value))
     return rows
 

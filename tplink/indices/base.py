@@ -11,14 +11,14 @@ from torch import Tensor
 
 from tplink.core.pair_space import BIPARTITE, UNIPARTITE
 from tplink.core.pairs import CopiedPairs, Pairs
-from tplink.core.path_weights import short_walks
+from tplink.core.path_weights import AnyPathWeights, short_walks
 from tplink.core.topology import Topology
 from tplink.errors import TplinkError, quote
 from tplink.indices.tags import Tag
 from tplink.indices.terms import Terms, whole
 from tplink.runtime.memory import Memory, spare
 from tplink.scans import FormulaScan, FullScan, NearbyScan, Scan, ThreeStepScan
-from tplink_kernels.arrays import ALMOST_ZERO, HALF, PathWeights
+from tplink_kernels.arrays import ALMOST_ZERO, HALF
 
 TOGETHER = 8  # the most settings of one index that share a pass over the pairs
 
@@ -38,14 +38,14 @@ class Workload(NamedTuple):
 
 
 class Index(ABC):
-    """A score for pairs of nodes, the same in both directions unless the graph is bipartite.
+    """A score for pairs of nodes, the same in both directions unless the graph is bipartite or directed.
 
     Subclass it and write `score`. In a dataclass, the fields are the index's parameters.
 
     Attributes:
         name: The word that names the index in strings and reports.
-        kinds: The kinds of graph that it suits: "unipartite", "bipartite" or both.
-        reach: 2 or 3 if pairs that are more steps apart score 0, and otherwise 0.
+        kinds: The kinds of graph that it suits: any of "unipartite", "bipartite" and "directed".
+        reach: 2 or 3 if pairs that are more steps apart score 0, and otherwise 0. Directed graphs ignore it.
         lists_zero: Whether a pair that scores 0 may appear in a ranking.
         tags: Where it takes part without being named, such as "auto" and "stack".
         terms_add_up_to: What the sum of its `terms` is called in an explanation.
@@ -100,7 +100,11 @@ class Index(ABC):
         """Return the parameters that fix what `prepare` would choose, for all shards of a job to share."""
         return {}
 
-    def half(self, graph: Topology) -> PathWeights[Tensor] | None:
+    def tells_leaves_apart(self, graph: Topology) -> bool:
+        """Say whether two nodes whose only neighbour is the same may score differently."""
+        return not (self.reach and self.is_built_in)
+
+    def half(self, graph: Topology) -> AnyPathWeights | None:
         """Return F if the score is (F·A)[x, y] + (F·A)[y, x], so that each end's shard can expand it."""
         return None
 
@@ -116,6 +120,8 @@ class Index(ABC):
 
         Each pair that has a score must be covered by one of the scans.
         """
+        if graph.directed:
+            return [FullScan(graph, self.ranking_score)]
         if self.reach == 2:
             return [NearbyScan(graph, self.ranking_score)]
         if self.reach == 3:

@@ -1,55 +1,57 @@
-"""Indices of the two ends and their common neighbours. k is a degree, n the number of common neighbours."""
+"""Indices of the two ends and their common neighbours.
+
+k is a degree, and n the number of common neighbours. With weights, each common neighbour counts the product
+of the weights of its two links, and q is the sum of the squares of a node's weights.
+"""
 
 from abc import abstractmethod
-from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+from tplink.core.adjacency import IN, OUT, Adjacency
 from tplink.core.ops import TRIANGLE_BYTES
-from tplink.core.pair_space import UNIPARTITE
+from tplink.core.pair_space import BIPARTITE, DIRECTED, UNIPARTITE
 from tplink.core.pairs import Pairs
 from tplink.core.path_weights import finite
 from tplink.core.topology import Topology, per_graph
 from tplink.indices.base import Index
 from tplink.indices.registry import register
 from tplink.indices.tags import AUTO, EVALUATE, SHORTLIST, STACK, Tag, has_few_links
-from tplink.indices.terms import Terms, common_neighbours, equal_parts, in_proportion, through
-from tplink.scans import CommunityScan, DegreeScan, RescaledScan, Scan, WeightScan
+from tplink.indices.terms import Terms, common_neighbours, in_proportion, through, two_step_terms
+from tplink.indices.weighted import TwoStep, Weighted, is_directed
+from tplink.scans import CommunityScan, DegreeScan, Scan, two_step_scan
 
 
-@dataclass(frozen=True)
-class WeightSum(Index):
-    """An index that sums a weight ≥ 0 over the common neighbours."""
+class Local(TwoStep):
+    """An index that is built from the sum of a weight ≥ 0 over the common neighbours."""
 
-    kinds = (UNIPARTITE,)
+    kinds = (UNIPARTITE, DIRECTED)
     reach = 2
 
-    @abstractmethod
-    def weight(self, degree: Tensor) -> Tensor:
-        """Return the weight of a common neighbour from its degree."""
+    def weight(self, adjacency: Adjacency) -> Tensor:
+        """Return the weight of each node as a common neighbour, [n]."""
+        return torch.ones_like(adjacency.strength)
 
     @per_graph
     def weights(self, graph: Topology) -> Tensor:
-        """Return the weight of every node, [n], with 0 where the formula is not finite."""
-        return finite(self.weight(graph.degree))
+        """Return `weight`, with 0 where the formula is not finite."""
+        return finite(self.weight(self.adjacency(graph)))
 
     def score(self, pairs: Pairs) -> Tensor:
-        return pairs.common_sum(self.weights(pairs.graph))
+        return pairs.through(self.adjacency(pairs.graph)).common_sum(self.weights(pairs.graph))
 
     def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
-        return [WeightScan(graph, self.weights(graph))]
+        return [two_step_scan(self.adjacency(graph), self.weights(graph))]
 
     def terms(self, pair: Pairs) -> list[Terms]:
-        common = common_neighbours(pair)
-        return [through(common, self.weights(pair.graph)[common])]
+        paths = two_step_terms(pair.through(self.adjacency(pair.graph)), self.weights(pair.graph))
+        return in_proportion([paths], self.checked_score(pair))
 
 
-class Ratio(Index):
-    """An index of the form n / (denominator(kx, ky) - discount · n)."""
+class Ratio(Local):
+    """An index of the form n / (denominator(kx, ky) - discount · n). With weights, q takes the place of k."""
 
-    kinds = (UNIPARTITE,)
-    reach = 2
     bytes_per_link = 32
     discount = 0.0
 
@@ -58,54 +60,45 @@ class Ratio(Index):
         """Return the part of the denominator that depends on the degrees of the two ends."""
 
     def score(self, pairs: Pairs) -> Tensor:
-        return pairs.common / (self.denominator(pairs.kx, pairs.ky) - self.discount * pairs.common)
+        adjacency = self.adjacency(pairs.graph)
+        common = pairs.through(adjacency).common
+        return common / (self.denominator(*pairs.at_ends(adjacency.end_squares)) - self.discount * common)
 
     def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
-        return [RescaledScan(graph, torch.ones_like(graph.degree), self.denominator, self.discount)]
-
-    def terms(self, pair: Pairs) -> list[Terms]:
-        return equal_parts(pair, self.checked_score(pair))
+        return [two_step_scan(self.adjacency(graph), self.weights(graph), self.denominator, self.discount)]
 
 
 @register
-class CommonNeighbours(Index):
+class CommonNeighbours(Local):
     """Common neighbours: n"""
 
     name = "cn"
     tags = (EVALUATE,)
-    kinds = (UNIPARTITE,)
-    reach = 2
 
     def score(self, pairs: Pairs) -> Tensor:
-        return pairs.common
-
-    def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
-        return [WeightScan(graph, torch.ones_like(graph.degree))]
-
-    def terms(self, pair: Pairs) -> list[Terms]:
-        return equal_parts(pair, self.checked_score(pair))
+        return pairs.through(self.adjacency(pairs.graph)).common
 
 
 @register
-class ResourceAllocation(WeightSum):
+class ResourceAllocation(Local):
     """Resource allocation: sum of 1/k over the common neighbours"""
 
     name = "ra"
-    tags = (EVALUATE, SHORTLIST)
+    tags = (EVALUATE, SHORTLIST, *(Tag(EVALUATE, f"paths={paths}", is_directed) for paths in (OUT, IN)))
 
-    def weight(self, degree: Tensor) -> Tensor:
-        return 1 / degree
+    def weight(self, adjacency: Adjacency) -> Tensor:
+        return 1 / adjacency.strength
 
 
 @register
-class AdamicAdar(WeightSum):
+class AdamicAdar(Local):
     """Adamic-Adar: sum of 1/ln k over the common neighbours"""
 
     name = "aa"
     tags = (EVALUATE,)
 
-    def weight(self, degree: Tensor) -> Tensor:
-        return 1 / degree.log()
+    def weight(self, adjacency: Adjacency) -> Tensor:
+        return 1 / adjacency.graph.degree.log()
 
 
 @register
@@ -173,18 +166,19 @@ class LeichtHolmeNewman(Ratio):
 
 
 @register
-class PreferentialAttachment(Index):
+class PreferentialAttachment(Weighted):
     """Preferential attachment: kx ky"""
 
     name = "pa"
+    kinds = (UNIPARTITE, BIPARTITE, DIRECTED)
     takes_newcomers = True
     tags = (EVALUATE,)
 
     def score(self, pairs: Pairs) -> Tensor:
-        return pairs.kx * pairs.ky
+        return torch.mul(*pairs.at_ends(self.adjacency(pairs.graph).strength))
 
     def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
-        return [DegreeScan(graph, torch.mul)]
+        return [DegreeScan(graph, torch.mul, strength=self.adjacency(graph).strength)]
 
 
 @register

@@ -3,21 +3,21 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 
-from tplink.core.pair_space import UNIPARTITE
+from tplink.core.pair_space import BIPARTITE, DIRECTED, UNIPARTITE
 from tplink.core.pairs import Pairs
-from tplink.core.path_weights import counted_paths, finite, weighted_paths
+from tplink.core.path_weights import AnyPathWeights, scaled_paths, walk_paths
 from tplink.core.topology import Topology, per_graph
 from tplink.indices.base import Index, require_between
 from tplink.indices.registry import register
 from tplink.indices.tags import AUTO, EVALUATE, SHORTLIST, Tag, has_few_links, is_unipartite
 from tplink.indices.terms import Terms, three_step_terms
+from tplink.indices.weighted import Weighted
 from tplink.scans import Scan, ThreeStepScan
-from tplink_kernels.arrays import PathWeights
 
 
-@dataclass(frozen=True)
 class WalkSum(Index):
     """An index of the form (F·A)[x, y], for path weights F that make this product symmetric."""
 
@@ -25,7 +25,7 @@ class WalkSum(Index):
     bytes_per_link = 32
 
     @abstractmethod
-    def path_weights(self, graph: Topology) -> PathWeights[Tensor]:
+    def path_weights(self, graph: Topology) -> AnyPathWeights:
         """Return F, the weights of the first two steps."""
 
     def score(self, pairs: Pairs) -> Tensor:
@@ -40,31 +40,34 @@ class WalkSum(Index):
 
 @register
 @dataclass(frozen=True)
-class LocalPath(WalkSum):
+class LocalPath(Weighted, WalkSum):
     """Local path: two-step walks + alpha times three-step walks"""
 
     name = "lp"
     tags = (EVALUATE, Tag(AUTO, "alpha=0.01", has_few_links))
-    kinds = (UNIPARTITE,)
+    kinds = (UNIPARTITE, DIRECTED)
     alpha: float = 0.001
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         require_between(self, "alpha", 0, 1e6)
 
     @per_graph
-    def path_weights(self, graph: Topology) -> PathWeights[Tensor]:
+    def path_weights(self, graph: Topology) -> AnyPathWeights:
         # A² + αA³ = (A + αA²)·A
-        return counted_paths(graph, True, lambda common: self.alpha * common, direct=1)
+        return walk_paths(self.adjacency(graph).over_mean, True, per_path=self.alpha, direct=1, forward=True)
 
 
 @register
-class L3(WalkSum):
+class L3(Weighted, WalkSum):
     """L3: sum of 1/sqrt(ku kv) over the three-step walks x-u-v-y"""
 
     name = "l3"
+    kinds = (UNIPARTITE, BIPARTITE, DIRECTED)
     tags = (EVALUATE, Tag(SHORTLIST, only_if=is_unipartite))
 
     @per_graph
-    def path_weights(self, graph: Topology) -> PathWeights[Tensor]:
-        weights = finite(1 / graph.degree.sqrt())
-        return weighted_paths(graph, weights, lambda kx, kv: 1 / kv.sqrt(), backtrack=True)
+    def path_weights(self, graph: Topology) -> AnyPathWeights:
+        adjacency = self.adjacency(graph)
+        inner = 1 / adjacency.strength.sqrt()
+        return scaled_paths(adjacency, True, by_middle=inner, by_start=torch.ones_like(inner), by_end=inner)

@@ -3,6 +3,10 @@
 The information capacity of two nodes is IC(x, z) = (direct · a + n / (kmax - 1))^β. Here a is 1 if they are
 linked, n is the number of their common neighbours, and kmax is the largest degree among those. The score of
 (x, y) sums IC(x, z) over the neighbours z of y, and IC(y, z) over the neighbours z of x.
+
+With weights, which are first divided by their mean, a is the link's weight, each common neighbour counts the
+product of its two links', and each term is multiplied by the weight of the link from z. In a directed graph,
+x and z share successors, and y and z share predecessors.
 """
 
 import math
@@ -13,17 +17,17 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from tplink.core.pair_space import UNIPARTITE
+from tplink.core.pair_space import DIRECTED, UNIPARTITE
 from tplink.core.pairs import Pairs
-from tplink.core.path_weights import counted_paths
+from tplink.core.path_weights import AnyPathWeights, walk_paths
 from tplink.core.topology import Topology, per_graph
 from tplink.errors import TplinkError
-from tplink.indices.base import TOGETHER, Index, require_between
+from tplink.indices.base import TOGETHER, require_between
 from tplink.indices.registry import register
 from tplink.indices.tags import AUTO, EVALUATE, SHORTLIST, Tag, has_few_links
 from tplink.indices.terms import Terms, both_ways_terms
+from tplink.indices.weighted import Weighted, is_directed
 from tplink.scans import BothWaysScan, DegreeScan, Scan
-from tplink_kernels.arrays import PathWeights
 
 LARGEST_TERM = 1e140  # terms are squared for bounds, and must then still fit a float64
 
@@ -44,32 +48,41 @@ def hub_factor(kmax: Tensor) -> Tensor:
 
 @register
 @dataclass(frozen=True)
-class Pic(Index):
+class Pic(Weighted):
     """Potential information capacity: what each end can send to the other's neighbours"""
 
     name = "pic"
-    tags = (EVALUATE, Tag(EVALUATE, "beta=0.4"), Tag(SHORTLIST, "beta=0.4"), *_tags_for_auto())
-    kinds = (UNIPARTITE,)
+    tags = (
+        EVALUATE,
+        Tag(EVALUATE, "beta=0.4"),
+        Tag(EVALUATE, "direct=0", is_directed),
+        Tag(SHORTLIST, "beta=0.4"),
+        *_tags_for_auto(),
+    )
+    kinds = (UNIPARTITE, DIRECTED)
     takes_newcomers = True
     bytes_per_link = 32
     beta: float = 0.9
     direct: float = 1
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         require_between(self, "beta", 0, 1e6)
         require_between(self, "direct", 0, 1e6)
 
     @per_graph
-    def path_weights(self, graph: Topology) -> PathWeights[Tensor]:
+    def path_weights(self, graph: Topology) -> AnyPathWeights:
         """Return the tables of IC(x, z). Refuse a beta that would overflow on this graph."""
         inverse_direct = 1 / self.direct if self.direct else 2
-        widest_ratio = max(graph.max_degree + self.direct, inverse_direct, 2)
+        adjacency = self.adjacency(graph).over_mean
+        largest_base = float(adjacency.squares.max()) + self.direct * adjacency.largest_weight
+        widest_ratio = max(largest_base, inverse_direct, 2)
         limit = math.log(LARGEST_TERM, widest_ratio)
         if self.beta > limit:
             raise TplinkError(f"pic: beta={self.beta:g} overflows on this graph; keep it below {limit:.1f}")
         # IC = (direct·a + n / (kmax - 1))^β: the widest common neighbour limits all paths, as the shortest
         # stave limits a barrel.
-        return counted_paths(graph, False, lambda n: n, hub_factor, self.direct, self.beta)
+        return walk_paths(adjacency, False, of_hub_degree=hub_factor, direct=self.direct, exponent=self.beta)
 
     @property
     def reach(self) -> int:
@@ -81,10 +94,15 @@ class Pic(Index):
             some = indices[first : first + TOGETHER]
             all_path_weights = [index.path_weights(pairs.graph) for index in some if index.beta]
             sums = iter(pairs.three_step_both_ways(*all_path_weights).unbind() if all_path_weights else ())
-            for index in some:  # at beta = 0 every IC is 1, but for a node's own
-                yield next(sums) if index.beta else pairs.kx + pairs.ky - 2 * pairs.linked
+            for index in some:
+                yield next(sums) if index.beta else index._at_beta_0(pairs)
 
-    def half(self, graph: Topology) -> PathWeights[Tensor] | None:
+    def _at_beta_0(self, pairs: Pairs) -> Tensor:
+        """Return the scores when every IC is 1, but for a node's own."""
+        adjacency = self.adjacency(pairs.graph).over_mean
+        return torch.add(*pairs.at_ends(adjacency.strength)) - 2 * pairs.through(adjacency).link_weight
+
+    def half(self, graph: Topology) -> AnyPathWeights | None:
         return self.path_weights(graph) if self.beta else None
 
     def score(self, pairs: Pairs) -> Tensor:
@@ -92,7 +110,7 @@ class Pic(Index):
 
     def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
         if self.beta == 0:
-            return [DegreeScan(graph, torch.add)]
+            return [DegreeScan(graph, torch.add, strength=self.adjacency(graph).over_mean.strength)]
         return [BothWaysScan(graph, self.path_weights(graph), sources)]
 
     def terms(self, pair: Pairs) -> list[Terms]:

@@ -86,5 +86,5 @@ def check_promises(index: Index, graph: Topology) -> None:
     scores = index.checked_score(pairs)
     if graph.pair_space.is_symmetric:
         _check_symmetry(index, pairs, scores)
-    if index.reach:
+    if index.reach and not graph.directed:
         _check_reach(index, pairs, scores)

@@ -1,20 +1,23 @@
 """The table of index names, and strings such as pic:beta=0.4."""
 
+import dataclasses
 from collections.abc import Collection
 from contextlib import suppress
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from tplink.core.pair_space import BIPARTITE, DIRECTED, UNIPARTITE
-from tplink.core.topology import Topology
+from tplink.core.topology import WEIGHT, Topology
 from tplink.errors import TplinkError, quote, unknown
 from tplink.indices.base import Index
-from tplink.indices.tags import TAG_NAMES, Tag
+from tplink.indices.tags import AUTO, EVALUATE, TAG_NAMES, Tag
+from tplink.indices.weighted import Weighted
 
 IndexClass = TypeVar("IndexClass", bound=type[Index])
 
 # The classes by kind of graph, and then by name.
 INDICES: dict[str, dict[str, type[Index]]] = {UNIPARTITE: {}, BIPARTITE: {}, DIRECTED: {}}
+POWERS = [1, 0.25, 0]  # of the weights, which `evaluate` and `auto` try
 
 
 def _tags_of(cls: type[Index]) -> list[Tag]:
@@ -136,6 +139,13 @@ def resolve_index(index: str | Index | None, kind: str, ranking: bool) -> Index:
         raise TplinkError(f"cannot make the index {quote(index)}: {error}") from error
 
 
+def _at_each_power(index: Index, tag_name: str, graph: Topology) -> list[Index]:
+    """Return an index with each power of the weights that is worth trying. Raw weights often hurt."""
+    if isinstance(index, Weighted) and WEIGHT in graph.link_attributes and tag_name in (EVALUATE, AUTO):
+        return [dataclasses.replace(index, power=power) for power in POWERS]
+    return [index]
+
+
 def tagged(graph: Topology, *tag_names: str) -> list[Index]:
     """Return the registered indices, in each of their settings, that have one of the tags on this graph."""
     found: dict[str, Index] = {}
@@ -143,5 +153,5 @@ def tagged(graph: Topology, *tag_names: str) -> list[Index]:
         for tag in _tags_of(cls):
             if tag.name in tag_names and (tag.only_if is None or tag.only_if(graph)):
                 index = resolve_index(f"{name}:{tag.settings}".rstrip(":"), graph.kind, ranking=False)
-                found[str(index)] = index
+                found.update({str(each): each for each in _at_each_power(index, tag.name, graph)})
     return list(found.values())

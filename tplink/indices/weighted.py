@@ -4,10 +4,16 @@ from dataclasses import dataclass, field
 
 from tplink.core.adjacency import FORWARD, IN, OUT, Adjacency, adjacency_of
 from tplink.core.link_weights import Halflife, halflife_as_number
-from tplink.core.topology import Topology
+from tplink.core.topology import WEIGHT, Topology
 from tplink.indices.base import Index, require_between, require_choice
 
 LARGEST_POWER = 100
+WEIGHTED_BYTES_PER_LINK = 120  # the peak while weights and directions are laid out for the kernels
+
+
+def is_directed(graph: Topology) -> bool:
+    """Say whether a graph is directed. It is a condition for tags."""
+    return graph.directed
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,14 @@ class Weighted(Index):
     def adjacency(self, graph: Topology) -> Adjacency:
         """Return the graph's adjacency matrix with the weights that this index uses."""
         return adjacency_of(graph, self.power, halflife_as_number(self.halflife))
+
+    def tells_leaves_apart(self, graph: Topology) -> bool:
+        return super().tells_leaves_apart(graph) or self.adjacency(graph).weights is not None
+
+    def table_bytes(self, graph: Topology) -> int:
+        is_weighted = self.halflife is not None or (self.power != 0 and WEIGHT in graph.link_attributes)
+        more = WEIGHTED_BYTES_PER_LINK * graph.num_links if is_weighted or graph.directed else 0
+        return super().table_bytes(graph) + more
 
 
 @dataclass(frozen=True)

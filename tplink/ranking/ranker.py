@@ -116,7 +116,7 @@ class Ranker:
         if self.proposers:
             self._search_shortlist(top_k)
             return top_k.best
-        if isinstance(top_k, GlobalTopK) and self.index.reach and self.index.is_built_in:
+        if isinstance(top_k, GlobalTopK) and not self.index.tells_leaves_apart(top_k.graph):
             top_k.leave_out(surplus_leaves(top_k))
         first_scan = first_row = 0
         if so_far and (state := so_far.load()):

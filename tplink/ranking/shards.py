@@ -27,7 +27,8 @@ def _deal(ranker: Ranker, workers: Workers) -> tuple[int, Tensor]:
     wanted = top_k.wanted(top_k.top)
     steps = torch.stack([scan.work(nodes, scan.held(nodes, wanted).double()) for scan in ranker.scans]).sum(0)
     if top_k.sources is None:
-        steps.index_fill_(0, surplus_leaves(top_k), 0)
+        if not ranker.index.tells_leaves_apart(graph):
+            steps.index_fill_(0, surplus_leaves(top_k), 0)
         count = workers.shards_for(ONE_LIST_FRACTION * float(steps.sum()))
     else:
         steps = steps[top_k.sources]

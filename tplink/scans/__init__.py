@@ -5,6 +5,7 @@ from tplink.scans.base import FormulaScan, Scan
 from tplink.scans.components import ApartScan, InverseScan
 from tplink.scans.three_step import BothWaysScan, OppositeScan, ThreeStepScan
 from tplink.scans.two_step import CommunityScan, NearbyScan, RescaledScan, WeightScan
+from tplink.scans.weighted_two_step import two_step_scan
 
 __all__ = [
     "ApartScan",
@@ -21,4 +22,5 @@ __all__ = [
     "Scan",
     "ThreeStepScan",
     "WeightScan",
+    "two_step_scan",
 ]

@@ -73,7 +73,8 @@ class DegreeScan(FullScan):
     """A scan for a formula that depends only on the two degrees, and rises with each.
 
     `strictly` says that different degrees never tie. Ids follow the falling degrees and then the names, so
-    the best entries of a row are its first columns that are not known pairs.
+    the best entries of a row are its first columns that are not known pairs. Given `strength` [n], the
+    formula takes that instead of the degree, and the columns are sorted by it.
     """
 
     def __init__(
@@ -83,28 +84,37 @@ class DegreeScan(FullScan):
         exact: bool = True,
         strictly: bool = True,
         part: Tensor | None = None,
+        strength: Tensor | None = None,
     ) -> None:
-        super().__init__(graph, lambda pairs: of_degrees(pairs.kx, pairs.ky), part)
+        self.strength = graph.degree if strength is None else strength
+        super().__init__(graph, lambda pairs: of_degrees(*pairs.at_ends(self.strength)), part)
+        self.order = None  # of the columns, where their ids do not give it
+        if graph.directed or self.strength is not graph.degree:
+            self.order = graph.ids[self.strength[graph.ids].argsort(descending=True, stable=True)]
         self.of_degrees = of_degrees
         self.exact = exact
-        self.strictly = strictly
+        self.strictly = strictly and self.strength is graph.degree  # close strengths tie when rounded
 
     def work(self, rows: Tensor, held: Tensor) -> Tensor:
         return ENTRY_STEPS * held
 
     def _scored(self, x: Tensor, y: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries:
         """Score all the pairs. Dropping the known ones first would cost more than scoring them."""
-        return Entries(x, y, self.of_degrees(*(self.graph.degree.index_select(0, end) for end in (x, y))))
+        return Entries(x, y, self.of_degrees(*(self.strength.index_select(0, end) for end in (x, y))))
 
     def ceilings(self) -> Tensor:
-        return self.of_degrees(self.graph.degree, self.graph.degree[:1])
+        return self.of_degrees(self.strength, self.strength.amax(0, keepdim=True))
 
     def _spans(self, rows: Tensor, wanted: Wanted[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
         """Cut each row's range down to the columns that can be among its best."""
-        columns, first, end = super()._spans(rows, wanted)
+        if self.order is None:
+            columns, first, end = super()._spans(rows, wanted)
+        else:
+            columns = self.order[wanted.target[self.order]]
+            first, end = torch.zeros_like(rows), torch.full_like(rows, len(columns))
         if not len(columns) or not len(rows):
             return columns, first, end
-        k = self.graph.degree
+        k = self.strength
         threshold = wanted.threshold[rows]
         threshold_name = wanted.threshold_name[rows]
 

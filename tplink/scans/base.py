@@ -15,6 +15,11 @@ from tplink_kernels.arrays import PRUNING_MARGIN, Entries, Wanted
 Formula = Callable[[Pairs], Tensor]
 
 
+def summing_error(graph: Topology) -> float:
+    """Return the most, as a fraction, by which two orders of adding a pair's terms can differ."""
+    return (4 * graph.max_degree + 16) * 2.0**-53
+
+
 class Scan(ABC):
     """A way to find the best entries of some rows. A pair that it leaves out scores 0 or is not wanted."""
 

@@ -4,53 +4,44 @@ import torch
 from torch import Tensor
 
 from tplink.core import ops
+from tplink.core.path_weights import AnyPathWeights, is_listed
 from tplink.core.topology import Topology
-from tplink.scans.base import Scan
-from tplink_kernels.arrays import STORED, WEIGHTED, Entries, PathWeights, Wanted
+from tplink.scans.base import Scan, summing_error
+from tplink.scans.ceilings import first_half_ceilings
+from tplink_kernels.arrays import Entries, WalkWeights, Wanted
+
+POWER_ERROR = 2e-13  # the most, as a fraction, for a result within 1e±300
 
 
 class ThreeStepScan(Scan):
     """A scan of F·A (the first half), of A·F (the second half) or of their sum, for path weights F.
 
-    The second half needs a symmetric F. A row adds its terms in another order than a single pair does, so its
-    values are scaled up by the largest rounding error and serve as bounds.
+    The second half uses the transpose of F. A row adds its terms in another order than a single pair does,
+    so its values are scaled up by the largest rounding error and serve as bounds.
     """
 
     exact = False
 
     def __init__(
-        self, graph: Topology, path_weights: PathWeights[Tensor], halves: tuple[bool, bool] = (True, False)
+        self, graph: Topology, path_weights: AnyPathWeights, halves: tuple[bool, bool] = (True, False)
     ) -> None:
         self.graph = graph
         self.path_weights = path_weights
         self.halves = halves
-        self.steps = graph.walks if halves[1] else graph.walks.clamp(max=len(graph.csr.neighbours))
-        self.scale = 1 + (4 * graph.max_degree + 16) * 2.0**-53
-        self.slack = None if path_weights.kind == STORED else 2 * (self.scale - 1)
+        self.walks = path_weights.walks if isinstance(path_weights, WalkWeights) else graph.walks
+        self.steps = self.walks if halves[1] else self.walks.clamp(max=len(graph.csr.neighbours))
+        error = summing_error(graph)
+        if isinstance(path_weights, WalkWeights):
+            # Here f is a sum too, and a power multiplies its error and has one of its own.
+            error *= 1 + max(path_weights.exponent, 1)
+            error += POWER_ERROR if path_weights.exponent != 1 else 0
+        self.scale = 1 + error
+        self.slack = None if is_listed(path_weights) else 2 * (self.scale - 1)  # a listed f may be negative
 
     def ceilings(self) -> Tensor:
-        """Bound each row of the first half by Σ f(x, z) over all z, without expanding any node."""
-        graph = self.graph
-        path_weights = self.path_weights
-        if self.halves[1] or path_weights.kind == STORED:
+        if self.halves[1]:
             return super().ceilings()
-        if path_weights.kind == WEIGHTED:
-            weighted = path_weights.weighted
-            largest_factor = weighted.by_groups.amax(0)[weighted.group]
-            sent = weighted.first * graph.sum_over_neighbours(largest_factor)
-            if len(path_weights.per_path):
-                sent += graph.sum_over_neighbours(path_weights.per_path)
-            return self.scale * graph.sum_over_neighbours(sent)
-        # Divide each f among its paths. Their hub is at least as large as the middle node of each.
-        counted = path_weights.counted
-        degree = graph.degree.long()
-        num_paths = torch.arange(len(counted.by_count), device=graph.device).clamp(min=1)
-        per_path = (counted.by_count / num_paths).cummax(0).values
-        from_hubs = counted.by_hub_degree.flip(0).cummax(0).values.flip(0)
-        through_paths = per_path[degree] * graph.sum_over_neighbours(degree * from_hubs[degree])
-        sent = through_paths + degree * counted.direct**counted.exponent
-        # For p ≥ 1, (a + b)^p is at most 2^(p - 1) · (a^p + b^p).
-        return self.scale * 2 ** max(counted.exponent - 1, 0) * sent
+        return self.scale * first_half_ceilings(self.graph, self.path_weights)
 
     def rows(self, rows: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries:
         return ops.three_step_rows(
@@ -65,33 +56,33 @@ class OppositeScan(ThreeStepScan):
     rows of F·A and transpose them.
     """
 
-    def __init__(self, graph: Topology, path_weights: PathWeights[Tensor], sources: Tensor | None) -> None:
+    def __init__(self, graph: Topology, path_weights: AnyPathWeights, sources: Tensor | None) -> None:
         super().__init__(graph, path_weights)
         if sources is not None and (graph.has_newcomers or self._own_rows_are_cheaper(sources)):
             self.halves = (False, True)
-            self.steps = graph.walks
+            self.steps = self.walks
         else:
             self.transposed = True
 
     def _own_rows_are_cheaper(self, sources: Tensor) -> bool:
         """Estimate whether the sources' own rows take less work than all rows of the other side."""
         other_side = self.graph.is_target != self.graph.is_target[sources].any()
-        return bool(5 * self.graph.walks[sources].double().sum() <= self.steps[other_side].double().sum())
+        return bool(5 * self.walks[sources].double().sum() <= self.steps[other_side].double().sum())
 
 
 class BothWaysScan(ThreeStepScan):
-    """A scan of F·A + A·F for counted, symmetric path weights F.
+    """A scan of F·A + A·F for path weights F that are counted or come from `walk_paths`.
 
     A row's first half is cheap and its second is costly. For a few rows, or where paths seldom share their
     ends, the scan computes both. Otherwise it relies on a sum being at most twice its larger half: twice the
     first half is a bound in one of the pair's two rows.
     """
 
-    def __init__(self, graph: Topology, path_weights: PathWeights[Tensor], sources: Tensor | None) -> None:
+    def __init__(self, graph: Topology, path_weights: AnyPathWeights, sources: Tensor | None) -> None:
         super().__init__(graph, path_weights)
         if sources is not None and (graph.has_newcomers or self._whole_rows_are_cheaper(sources)):
             self.halves = (True, True)
-            self.steps = graph.walks
+            self.steps = self.walks
         else:
             self.one_sided = True
             self.scale = 2 * self.scale
@@ -102,6 +93,8 @@ class BothWaysScan(ThreeStepScan):
         graph = self.graph
         path_weights = self.path_weights
         twice = super().ceilings()
+        if isinstance(path_weights, WalkWeights):
+            return twice
         z, hub = graph.links()
         # Paths from z through a hub run through that neighbour or a later one.
         most_paths = graph.csr.starts.index_select(0, z + 1) - torch.arange(len(z), device=graph.device)
@@ -117,4 +110,4 @@ class BothWaysScan(ThreeStepScan):
         Half rows take two passes over the sources and one over every other node. The factors are measured.
         """
         halves = 2 * self.steps[sources].double().sum() + 8 * self.graph.wedges.double().sum()
-        return bool(2.5 * self.graph.walks[sources].double().sum() <= halves)
+        return bool(2.5 * self.walks[sources].double().sum() <= halves)

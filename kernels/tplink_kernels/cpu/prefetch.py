@@ -10,7 +10,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from tplink_kernels.arrays import Array, Csr
+from tplink_kernels.arrays import Array, Csr, SparseMatrix
 from tplink_kernels.cpu.lists import links
 from tplink_kernels.cpu.runtime import inlined, unsigned
 
@@ -47,6 +47,16 @@ def fetch_lists(graph: Csr[Array], nodes: Array, current: int) -> None:
     if current + 2 * AHEAD < len(nodes):
         _prefetch(graph.starts, unsigned(nodes[current + 2 * AHEAD]))
         fetch_list(graph, nodes[current + AHEAD])
+
+
+@inlined
+def fetch_matrix_rows(matrix: SparseMatrix[Array], nodes: Array, current: int) -> None:
+    """Do as `fetch_lists` does, for the rows of a matrix."""
+    if current + 2 * AHEAD < len(nodes):
+        _prefetch(matrix.spans, 2 * unsigned(nodes[current + 2 * AHEAD]))
+        first = matrix.spans[unsigned(nodes[current + AHEAD]), 0]
+        _prefetch(matrix.columns, first)
+        _prefetch(matrix.values, first)
 
 
 @inlined

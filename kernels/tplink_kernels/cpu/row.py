@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from tplink_kernels.arrays import DIGITS, Array, Csr, Entries, Wanted
+from tplink_kernels.arrays import ALMOST_ZERO, DIGITS, Array, Csr, Entries, Rescaling, Wanted
 from tplink_kernels.cpu.elementwise import round_score
 from tplink_kernels.cpu.heap import heapify, sink, sort_heap, worse
 from tplink_kernels.cpu.lists import links, locate, positions
@@ -65,6 +65,19 @@ def spread(graph: Csr[Array], node: int, value: float, stop: int, track: bool, r
         used += sums[y] == 0  # Only a new column stays listed; this needs no branch.
         sums[y] += value
     return used
+
+
+@inlined
+def rescale(rescaling: Rescaling[Array], x: int, row: Row, used: int) -> None:
+    """Apply the rescaling to the sums of the listed columns."""
+    x_group = rescaling.group[x]
+    for y in row.touched[:used]:
+        total = row.sums[y]
+        y_group = rescaling.group[y]
+        total /= rescaling.divisor[x_group, y_group] - rescaling.discount * total
+        if len(rescaling.shift):
+            total = (total - rescaling.shift[x_group, y_group]) or ALMOST_ZERO
+        row.sums[y] = total
 
 
 @inlined
@@ -149,6 +162,15 @@ def harvest(
         values[i] = sums[y] if wanted.raw else values[i]
         sums[y] = 0
     return output_start + size
+
+
+def wanted_columns(graph: Csr[Array], rows: Array, wanted: Wanted[Array]) -> tuple[Array, Array]:
+    """Return the columns that could be wanted, and for each id the steps of reading those below it."""
+    has_list = wanted.threshold < np.inf
+    # A column matters if it can enter the list of one of the rows, or if a row can enter its own list.
+    is_column = (wanted.target & has_list[rows].any()) | (has_list & wanted.mirrored)
+    steps_before = running_total((np.diff(graph.starts) + 1) * is_column)
+    return np.flatnonzero(is_column).astype(np.uint32), steps_before
 
 
 @kept

@@ -9,7 +9,6 @@ row, before the costly third step. That step either *pushes* each f(x, z) along 
 values into each column that is left, whichever is less work.
 """
 
-import numpy as np
 from torch import Tensor
 
 from tplink_kernels.arrays import PRUNING_MARGIN, STORED, Array, Csr, Entries, PathWeights, Wanted
@@ -24,8 +23,7 @@ from tplink_kernels.cpu.arrivals import (
     host_path_weights,
 )
 from tplink_kernels.cpu.lists import degree, largest_degree, links
-from tplink_kernels.cpu.parallel import running_total
-from tplink_kernels.cpu.row import ALL_COLUMNS, Row, collect, column_stop, harvest, spread
+from tplink_kernels.cpu.row import ALL_COLUMNS, Row, collect, column_stop, harvest, spread, wanted_columns
 from tplink_kernels.cpu.runtime import helper, host, kernel, signed
 
 PUSH_STEPS = 12  # Starting to push along a list takes as long as this many steps of a pull.
@@ -154,11 +152,7 @@ def three_step_rows(
     tables = host_path_weights(path_weights)
     filters = host(wanted)
     num_nodes = len(walks)
-    has_list = filters.threshold < np.inf
-    # A column matters if it can enter the list of one of the rows, or if a row can enter its own list.
-    is_column = (filters.target & has_list[nodes].any()) | (has_list & filters.mirrored)
-    columns = np.flatnonzero(is_column).astype(np.uint32)
-    pulls_below = running_total((np.diff(lists.starts) + 1) * is_column)
+    columns, pulls_below = wanted_columns(lists, nodes, filters)
     common_arguments = tables, scale, halves, filters, filters.threshold.min(), columns, pulls_below
 
     return collect(

@@ -14,10 +14,10 @@ only it reaches all tie, so the first few by name are enough.
 import numpy as np
 from torch import Tensor
 
-from tplink_kernels.arrays import ALMOST_ZERO, Array, Csr, Entries, Rescaling, Wanted
+from tplink_kernels.arrays import Array, Csr, Entries, Rescaling, Wanted
 from tplink_kernels.cpu.lists import degree, largest_degree, links
 from tplink_kernels.cpu.prefetch import fetch_rows
-from tplink_kernels.cpu.row import ALL_COLUMNS, Row, collect, column_stop, harvest, spread
+from tplink_kernels.cpu.row import ALL_COLUMNS, Row, collect, column_stop, harvest, rescale, spread
 from tplink_kernels.cpu.runtime import host, inlined, kernel, signed
 from tplink_kernels.cpu.skipping import (
     SAMPLE_FACTOR,
@@ -131,19 +131,6 @@ def _sum_row(
     return listed if track else ALL_COLUMNS
 
 
-@inlined
-def _rescale(rescaling: Rescaling[Array], x: int, row: Row, used: int) -> None:
-    """Apply the rescaling to the sums of the listed columns."""
-    x_group = rescaling.group[x]
-    for y in row.touched[:used]:
-        total = row.sums[y]
-        y_group = rescaling.group[y]
-        total /= rescaling.divisor[x_group, y_group] - rescaling.discount * total
-        if len(rescaling.shift):
-            total = (total - rescaling.shift[x_group, y_group]) or ALMOST_ZERO
-        row.sums[y] = total
-
-
 @kernel
 def _two_step_rows(
     graph: Csr[Array],
@@ -164,7 +151,7 @@ def _two_step_rows(
         x = rows[i]
         used = _sum_row(graph, x, wedges[x], weights, by_name, is_plain, wanted, row, output_end, scratch)
         if not is_plain:
-            _rescale(rescaling, x, row, used)
+            rescale(rescaling, x, row, used)
         output_end = harvest(wanted, x, wanted.threshold[x], row, used, column_stop(wanted, x), output_end)
     return output_end
 

@@ -1,6 +1,7 @@
 """The first two steps of a three-step sum: the path weights f(x, z), in a table with a row for each x."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -20,11 +21,17 @@ class Arrivals:
         self.all_path_weights = all_path_weights
         self.kind = all_path_weights[0].kind
         self.num_nodes = len(graph.starts) - 1
+        self.last_weights: list[Tensor | None] = [None] * len(all_path_weights)  # of the third step's links
         # What each path carries from its middle node: 1 to count it, and the parts of that node's weight.
         self.carried = torch.ones((1, self.num_nodes), dtype=torch.float64, device=graph.starts.device)
         if self.kind == WEIGHTED:
             parts = exact_parts(graph, all_path_weights[0].weighted.first)
             self.carried = torch.cat([self.carried, parts]) if len(all_path_weights[0].per_path) else parts
+
+    @cached_property
+    def most_squares(self) -> Tensor:
+        """The largest sum of a node's squared weights from each id on, [n]."""
+        return self.graph.starts.diff().double()
 
     def lists_per_row(self, sources: Tensor) -> Tensor:
         """Return how many lists, or single columns, the row of each source holds in memory."""
@@ -90,7 +97,7 @@ class Arrivals:
         values = next(self._values(table, sources, paths, middles))
         return table, values.abs_() if self.kind == STORED else values
 
-    def entries(self, sources: Tensor) -> Entries:
-        """Return those values where they are not 0. Their x is the number of the source."""
+    def entries_towards(self, sources: Tensor) -> Entries:
+        """Return |f(y, source)| where it is not 0. The x of an entry is the number of its source."""
         table, values = self.everywhere(sources)
         return table.entries(values)

@@ -10,10 +10,10 @@ from collections.abc import Iterator, Sequence
 import torch
 from torch import Tensor
 
-from tplink_kernels.arrays import Csr, Entries
-from tplink_kernels.ragged import degrees, links_of, offsets, slices
+from tplink_kernels.arrays import Csr, Entries, SparseMatrix
+from tplink_kernels.ragged import degrees, links_of, offsets, slices, unroll
 from tplink_kernels.tensor import kernels
-from tplink_kernels.tensor.kernels.arguments import EMPTY, Layout, Lists
+from tplink_kernels.tensor.kernels.arguments import EMPTY, FRACTION_STEPS, Layout, Lists
 
 GROUP = 8  # a row has a whole number of groups of so many slots, which is a cache line of sums
 SLOT_BYTES = 100  # a slot, with all that is computed from it if every slot holds a wanted entry
@@ -41,6 +41,32 @@ def two_step_lists(graph: Csr[Tensor], sources: Tensor, stops: Tensor | None = N
     rows, position = links_of(graph, sources)
     middles = graph.neighbours[position].long()
     return neighbour_lists(graph, middles, rows, stops), middles
+
+
+def matrix_rows(matrix: SparseMatrix[Tensor], nodes: Tensor) -> Lists:
+    """Return the row of each node in a matrix as a list with weights, for a row of its own."""
+    first, end = (bounds[nodes] for bounds in matrix.spans.unbind(1))
+    rows = torch.arange(len(nodes), device=nodes.device)
+    return Lists(matrix.columns, first, end - first, rows, matrix.values)
+
+
+def two_step_products(
+    first: SparseMatrix[Tensor],
+    by_middle: Tensor,
+    second: SparseMatrix[Tensor],
+    sources: Tensor,
+    cut: tuple[Csr[Tensor], Tensor] | None = None,
+) -> tuple[Lists, Tensor]:
+    """Return the lists, and the factor of each, that add up to rows of first·diag(by_middle)·second.
+
+    `cut` is the graph whose lists `second` has, and the column at which each source's row stops.
+    """
+    own = matrix_rows(first, sources)
+    rows, offset = unroll(own.length)
+    position = own.first[rows] + offset
+    middles = first.columns[position].long()
+    lists = neighbour_lists(cut[0], middles, rows, cut[1]) if cut else matrix_rows(second, middles)
+    return lists._replace(row=rows, weights=second.values), first.values[position] * by_middle[middles]
 
 
 def single_columns(rows: Tensor, columns: Tensor) -> Lists:
@@ -109,9 +135,39 @@ class Table:
         sizes: Tensor | None = None,
         largest: Tensor | None = None,
     ) -> Tensor:
-        """Add each list's values to `sums` at its columns, as `twins.spread` says, and return `sums`."""
-        self.kernels.spread(self.layout, lists, values, sums, sizes, largest)
+        """Add each list's values to `sums` at its columns, as `twins.spread` says, and return `sums`.
+
+        Lists with weights have one value each, which is multiplied by those weights.
+        """
+        if lists.weights is None:
+            self.kernels.spread(self.layout, lists, values, sums, sizes, largest)
+        else:
+            self.kernels.spread_products(self.layout, lists, values[0], sums, None)
         return sums
+
+    def longest_lists(self, lists: Lists) -> Tensor:
+        """Return the length of the longest list that reaches each slot: int32 [S]."""
+        longest = torch.zeros_like(self.columns)
+        no_values = lists.first.new_empty((0, len(lists.row)), dtype=torch.float64)
+        self.kernels.spread(self.layout, lists, no_values, self.zeros(0), lists.length.int(), longest)
+        return longest
+
+    def exact_products(self, lists: Lists, factors: Tensor) -> Tensor:
+        """Return the sums [S] that `spread` gives for lists with weights, but with the same bits every time.
+
+        A first pass finds each slot's largest term. The second counts all terms in tiny units of that, and
+        whole numbers add up to the same in any order.
+        """
+        units = self.zeros(1)[0]
+        self.kernels.largest_products(self.layout, lists, factors, units)
+        num_rows = len(self.layout.is_hashed)
+        most_terms = steps_by_row([lists._replace(length=torch.ones_like(lists.length))], num_rows)
+        # A power of two that leaves room in 53 bits for the longest sum of the row.
+        fraction = torch.exp2(torch.frexp(most_terms.double()).exponent.double() - 53)
+        units.view(-1, GROUP).mul_(self.by_row(fraction)).clamp_(min=torch.finfo(torch.float64).tiny)
+        sums = self.zeros(2)
+        self.kernels.spread_products(self.layout, lists, factors, sums, units)
+        return sums[0].add_(sums[1], alpha=1 / FRACTION_STEPS).mul_(units)
 
     def gather(self, lists: Lists, values: Tensor) -> Tensor:
         """Return for each list the sum of `values` at its columns."""

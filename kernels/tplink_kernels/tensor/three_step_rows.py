@@ -14,7 +14,15 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from tplink_kernels.arrays import PRUNING_MARGIN, Csr, Entries, PathWeights, Wanted
+from tplink_kernels.arrays import (
+    LEAST_SQUARES,
+    PRUNING_MARGIN,
+    Csr,
+    Entries,
+    PathWeights,
+    WalkWeights,
+    Wanted,
+)
 from tplink_kernels.ragged import degrees, links_of
 from tplink_kernels.tensor.arrivals import Arrivals
 from tplink_kernels.tensor.kernels.arguments import Lists
@@ -28,6 +36,9 @@ from tplink_kernels.tensor.table import (
     slots_needed,
     steps_by_row,
 )
+from tplink_kernels.tensor.weighted_arrivals import WeightedArrivals
+
+AnyArrivals = Arrivals | WeightedArrivals
 
 
 class Terms(NamedTuple):
@@ -55,42 +66,50 @@ def _added_up(all_terms: Sequence[Terms], stops: Tensor) -> tuple[Table, Tensor]
     return table, sums[0]
 
 
-def _columns_in_reach(graph: Csr[Tensor], table: Table, values: Tensor, thresholds: Tensor) -> Tensor:
-    """Return how many columns of each row can reach its threshold: an entry is at most √(k_y Σ f²)."""
+def _columns_in_reach(of_columns: Tensor, table: Table, values: Tensor, thresholds: Tensor) -> Tensor:
+    """Return how many columns of each row can reach its threshold: an entry is at most √(q_y Σ f²).
+
+    q is the sum of the squares of a column's weights, and `of_columns` [n] its largest from each id on.
+    """
     group_squares = torch.linalg.vector_norm(values.view(-1, GROUP), dim=1).square_()
     squares = torch.zeros_like(thresholds).index_add_(0, table.row_of_group, group_squares)
-    least_degree = (thresholds.clamp(min=0).square() / squares * (1 - PRUNING_MARGIN)).nan_to_num(0)
-    return torch.searchsorted(-graph.starts.diff().double(), -least_degree, right=True)
+    least = thresholds.clamp(min=0).square() / (squares + LEAST_SQUARES) * (1 - PRUNING_MARGIN)
+    return torch.searchsorted(-of_columns, -least, right=True)
 
 
 def _first_half(
-    arrivals: Arrivals, sources: Tensor, stops: Tensor, thresholds: Tensor | None
+    arrivals: AnyArrivals, sources: Tensor, stops: Tensor, thresholds: Tensor | None
 ) -> tuple[Terms, Tensor]:
     """Return the terms of F·A, and the stops as the `thresholds` lower them."""
     table, values = arrivals.everywhere(sources)
     if thresholds is not None:
-        stops = stops.minimum(_columns_in_reach(arrivals.graph, table, values, thresholds))
+        stops = stops.minimum(_columns_in_reach(arrivals.most_squares, table, values, thresholds))
     # Most z have no neighbour below a low stop. Their first neighbour shows that without a search.
     graph = arrivals.graph
     first_neighbour = graph.neighbours[graph.starts[:-1].clamp(max=len(graph.neighbours) - 1)]
     is_out_of_reach = table.by_column(first_neighbour) >= table.by_row(stops.int())
     sent = table.entries(values.masked_fill_(is_out_of_reach.view(-1), 0))
-    return Terms(neighbour_lists(graph, sent.y, sent.x, stops), sent.value), stops
+    lists = neighbour_lists(graph, sent.y, sent.x, stops)._replace(weights=arrivals.last_weights[0])
+    return Terms(lists, sent.value), stops
 
 
 def _second_half(
-    arrivals: Arrivals, sources: Tensor, stops: Tensor, wedges: Tensor, workspace: int
+    arrivals: AnyArrivals, sources: Tensor, stops: Tensor, wedges: Tensor, workspace: int
 ) -> Iterator[Terms]:
     """Yield the terms of A·F, for as many neighbours at a time as fit."""
     rows, position = links_of(arrivals.graph, sources)
     middles = arrivals.graph.neighbours[position].long()
     for batch in _two_step_batches(arrivals, middles, wedges, workspace):
-        sent = arrivals.entries(middles[batch])
+        sent = arrivals.entries_towards(middles[batch])
+        if (weights := arrivals.last_weights[0]) is not None:
+            sent.value.mul_(weights[position[batch]][sent.x])
         sent = sent._replace(x=rows[batch][sent.x])
         yield Terms.of_entries(sent.take(sent.y < stops[sent.x]))
 
 
-def _two_step_batches(arrivals: Arrivals, sources: Tensor, wedges: Tensor, workspace: int) -> Iterator[slice]:
+def _two_step_batches(
+    arrivals: AnyArrivals, sources: Tensor, wedges: Tensor, workspace: int
+) -> Iterator[slice]:
     steps = wedges[sources] + degrees(arrivals.graph, sources)
     slots = slots_needed(steps, arrivals.num_nodes)
     return batches_of_rows(slots, arrivals.lists_per_row(sources), steps, workspace)
@@ -114,18 +133,17 @@ def _select(
         yield select_table(wanted, sources[batch], table, sums.mul_(scale))
 
 
-def three_step_rows(
-    graph: Csr[Tensor],
+def _rows(
+    arrivals: AnyArrivals,
     rows: Tensor,
     wedges: Tensor,
     walks: Tensor,
-    path_weights: PathWeights[Tensor],
     scale: float,
     halves: tuple[bool, bool],
     wanted: Wanted[Tensor],
     workspace: int,
 ) -> Entries:
-    arrivals, (has_first_half, has_second_half) = Arrivals(graph, [path_weights]), halves
+    has_first_half, has_second_half = halves
     if has_second_half:  # a row's terms are then all held at once, so its three-step walks set its size
         workspace //= 2
         steps = walks[rows] + wedges[rows]
@@ -153,3 +171,30 @@ def three_step_rows(
                 all_terms.append(terms)
         found += _select(all_terms, sources, stops, scale, wanted, workspace)
     return Entries.join(found)
+
+
+def three_step_rows(
+    graph: Csr[Tensor],
+    rows: Tensor,
+    wedges: Tensor,
+    walks: Tensor,
+    path_weights: PathWeights[Tensor],
+    scale: float,
+    halves: tuple[bool, bool],
+    wanted: Wanted[Tensor],
+    workspace: int,
+) -> Entries:
+    return _rows(Arrivals(graph, [path_weights]), rows, wedges, walks, scale, halves, wanted, workspace)
+
+
+def weighted_three_step_rows(
+    graph: Csr[Tensor],
+    rows: Tensor,
+    walk_weights: WalkWeights[Tensor],
+    scale: float,
+    halves: tuple[bool, bool],
+    wanted: Wanted[Tensor],
+    workspace: int,
+) -> Entries:
+    arrivals = WeightedArrivals(graph, [walk_weights])
+    return _rows(arrivals, rows, walk_weights.wedges, walk_weights.walks, scale, halves, wanted, workspace)

@@ -1,5 +1,7 @@
 """The wanted entries of rows of A·diag(weights)·A, for weights ≥ 0, a table of rows at a time."""
 
+from collections.abc import Iterator
+
 import torch
 from torch import Tensor
 
@@ -20,16 +22,32 @@ def _rescaled(rescaling: Rescaling[Tensor], sources: Tensor, table: Table, sums:
     return values.masked_fill_(sums == 0, 0).view(-1)
 
 
+def best_of_sums(
+    table: Table, sums: Tensor, sources: Tensor, rescaling: Rescaling[Tensor], wanted: Wanted[Tensor]
+) -> Entries:
+    """Rescale the sums in a table, and return the wanted ones."""
+    values = _rescaled(rescaling, sources, table, sums) if len(rescaling.group) else sums
+    return select_table(wanted, sources, table, values, signed=len(rescaling.shift) > 0)
+
+
+def row_batches(
+    rows: Tensor, wedges: Tensor, num_middles: Tensor, wanted: Wanted[Tensor], workspace: int
+) -> Iterator[Tensor]:
+    """Cut rows with so many middle nodes each into batches whose tables fit the workspace."""
+    steps = wedges[rows]
+    slots = slots_needed(steps, column_stops(wanted, rows))
+    lists = torch.maximum(num_middles, degrees(wanted.known, rows))
+    return (rows[batch] for batch in batches_of_rows(slots, lists, steps, workspace))
+
+
 def _batch(
     graph: Csr[Tensor], sources: Tensor, parts: Tensor, rescaling: Rescaling[Tensor], wanted: Wanted[Tensor]
 ) -> Entries:
     stops = column_stops(wanted, sources)
     lists, middles = two_step_lists(graph, sources, stops if wanted.once else None)
     table = Table([lists], stops)
-    values = add_parts(table.spread(lists, parts[:, middles], table.zeros(len(parts))))
-    if len(rescaling.group):
-        values = _rescaled(rescaling, sources, table, values)
-    return select_table(wanted, sources, table, values, signed=len(rescaling.shift) > 0)
+    sums = add_parts(table.spread(lists, parts[:, middles], table.zeros(len(parts))))
+    return best_of_sums(table, sums, sources, rescaling, wanted)
 
 
 def two_step_rows(
@@ -42,10 +60,8 @@ def two_step_rows(
     wanted: Wanted[Tensor],
     workspace: int,
 ) -> Entries:
-    parts, steps = exact_parts(graph, weights), wedges[rows]
-    slots = slots_needed(steps, column_stops(wanted, rows))
-    lists = torch.maximum(degrees(graph, rows), degrees(wanted.known, rows))
+    parts = exact_parts(graph, weights)
     found = [Entries.none(rows.device)]
-    for batch in batches_of_rows(slots, lists, steps, workspace):
-        found.append(_batch(graph, rows[batch], parts, rescaling, wanted))
+    for sources in row_batches(rows, wedges, degrees(graph, rows), wanted, workspace):
+        found.append(_batch(graph, sources, parts, rescaling, wanted))
     return Entries.join(found)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from tplink.core.pair_space import BIPARTITE
+from tplink.core.pair_space import BIPARTITE, DIRECTED
 from tplink.core.pairs import Pairs
 from tplink.core.path_weights import counted_paths, finite, weighted_paths
 from tplink.core.topology import Topology, per_graph
@@ -137,7 +137,7 @@ class Cjc(CommunityCar):
 class InnerWeightSum(WalkSum):
     """An index that sums the weights of both inner nodes over all three-step paths."""
 
-    kinds = (BIPARTITE,)
+    kinds = (BIPARTITE, DIRECTED)
 
     @abstractmethod
     def weight(self, degree: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from tplink.core import ops
-from tplink.core.path_weights import stored_paths
+from tplink.core.path_weights import AnyPathWeights, stored_paths
 from tplink.core.topology import Topology, is_remembered, per_graph
 from tplink.indices.base import require_choice, snapped
 from tplink.indices.bipartite.projected import Projected
@@ -17,7 +17,6 @@ from tplink.indices.energy import clustering, potential_energy
 from tplink.indices.information import STEPS_PER_BIT, Information
 from tplink.indices.registry import register
 from tplink.indices.tags import EVALUATE, Tag, is_small
-from tplink_kernels.arrays import PathWeights
 
 PATTERN_BYTES = 84  # the peak for each pattern, from the projection to the path weights
 PATH_WEIGHT_BYTES = 44  # the part of that which each scale needs anew
@@ -93,18 +92,35 @@ class Pmis(Projected):
         other = "source" if self.on_targets else "target"
         return f"the projection has about {here:,} patterns, and with pmis:side={other} about {there:,}"
 
+    def _shared(self, projection: Projection, graph: Topology) -> Tensor:
+        """Return each pattern's shared neighbours. With weights, each counts the product of its links'."""
+        adjacency = self.adjacency(graph)
+        if adjacency.weights is None:
+            return projection.shared
+        workspace = workspace_for(self.on_targets, graph)
+        ones = torch.ones_like(graph.degree)
+        shared = torch.empty_like(projection.a, dtype=torch.float64)
+        size = workspace // CHUNK_BYTES
+        for part in (slice(first, first + size) for first in range(0, len(shared), size)):
+            a, b = (projection.members.index_select(0, end[part]) for end in (projection.a, projection.b))
+            shared[part] = ops.weighted_intersect(adjacency.matrix, a, b, ones, workspace)
+        return shared
+
     def pattern_terms(self, graph: Topology) -> Iterator[Tensor]:
         """Yield each pattern's potential energy, mutual information and shared neighbours, as summed."""
         projection, pe, mi = patterns_of(self.on_targets, graph)
-        for term in (pe, mi, projection.shared):
+        for term in (pe, mi, self._shared(projection, graph)):
             yield _to_unit_range(term.double()) if self.scale == "minmax" else term
 
     @per_graph
-    def path_weights(self, graph: Topology) -> PathWeights[Tensor]:
+    def path_weights(self, graph: Topology) -> AnyPathWeights:
         projection = patterns_of(self.on_targets, graph).projection
         weights = torch.zeros_like(projection.a, dtype=torch.float64)
         for term in self.pattern_terms(graph):
             weights += term
         return stored_paths(
-            graph, projection.members, projection.graph.csr, weights.index_select(0, projection.link_at)
+            self.adjacency(graph),
+            projection.members,
+            projection.graph.csr,
+            weights.index_select(0, projection.link_at),
         )

@@ -6,32 +6,33 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from tplink.core.pair_space import BIPARTITE
+from tplink.core.pair_space import BIPARTITE, DIRECTED
 from tplink.core.pairs import Pairs
-from tplink.core.path_weights import finite, weighted_paths
+from tplink.core.path_weights import AnyPathWeights, scaled_paths
 from tplink.core.topology import Topology, per_graph
-from tplink.indices.base import Index, require_choice
+from tplink.indices.base import require_choice
 from tplink.indices.registry import register
 from tplink.indices.tags import AUTO, EVALUATE, SHORTLIST, STACK, Tag, has_few_links, is_small
 from tplink.indices.terms import Terms, three_step_terms
+from tplink.indices.weighted import Weighted
 from tplink.scans import OppositeScan, Scan, ThreeStepScan
-from tplink_kernels.arrays import PathWeights
 
 
 @dataclass(frozen=True)
-class Projected(Index):
+class Projected(Weighted):
     """An index that sums a similarity S over the nodes of one side.
 
     By default it sums S(x, u) over the other sources u of the target. With `side=target` it sums S(y, v) over
     the other targets v of the source.
     """
 
-    kinds = (BIPARTITE,)
+    kinds = (BIPARTITE, DIRECTED)
     reach = 3
     bytes_per_link = 32
     side: str = "source"
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         require_choice(self, "side", ["source", "target"])
 
     @property
@@ -40,7 +41,7 @@ class Projected(Index):
         return self.side == "target"
 
     @abstractmethod
-    def path_weights(self, graph: Topology) -> PathWeights[Tensor]:
+    def path_weights(self, graph: Topology) -> AnyPathWeights:
         """Return the similarity S, which must be symmetric."""
 
     def score(self, pairs: Pairs) -> Tensor:
@@ -71,8 +72,12 @@ class Plp(Projected):
     )
 
     @per_graph
-    def path_weights(self, graph: Topology) -> PathWeights[Tensor]:
-        return weighted_paths(graph, finite(1 / graph.degree), lambda ka, kb: 2 / (ka + kb), backtrack=False)
+    def path_weights(self, graph: Topology) -> AnyPathWeights:
+        adjacency = self.adjacency(graph)
+        half = adjacency.strength / 2
+        return scaled_paths(
+            adjacency, False, by_middle=1 / adjacency.strength, by_start=half, by_end=half, is_additive=True
+        )
 
 
 @register
@@ -83,9 +88,12 @@ class RandomWalkProjection(Projected):
     tags = (Tag(EVALUATE, only_if=is_small), Tag(AUTO, "side=target", has_few_links))
 
     @per_graph
-    def path_weights(self, graph: Topology) -> PathWeights[Tensor]:
-        per_link = graph.degree.new_full((), graph.num_links).reciprocal()
-        return weighted_paths(graph, finite(1 / graph.degree), lambda ka, kb: per_link, backtrack=False)
+    def path_weights(self, graph: Topology) -> AnyPathWeights:
+        adjacency = self.adjacency(graph)
+        ones = torch.ones_like(graph.degree)
+        return scaled_paths(
+            adjacency, False, by_middle=1 / adjacency.strength, by_start=ones / graph.num_links, by_end=ones
+        )
 
 
 @register
@@ -96,6 +104,7 @@ class Cosine(Projected):
     tags = (EVALUATE, Tag(AUTO, "side=target", has_few_links), SHORTLIST)
 
     @per_graph
-    def path_weights(self, graph: Topology) -> PathWeights[Tensor]:
-        ones = torch.ones_like(graph.degree)
-        return weighted_paths(graph, ones, lambda ka, kb: 1 / (ka * kb).sqrt(), backtrack=False)
+    def path_weights(self, graph: Topology) -> AnyPathWeights:
+        adjacency = self.adjacency(graph)
+        ends = 1 / adjacency.squares.sqrt()
+        return scaled_paths(adjacency, False, by_middle=torch.ones_like(ends), by_start=ends, by_end=ends)

@@ -6,6 +6,7 @@ from torch import Tensor
 
 EMPTY = -1  # the column of a slot that holds none, and the slot of a column that the row lacks
 GOLDEN_RATIO_BITS = 0x9E3779B1  # 2³² over the golden ratio: its multiples spread evenly over 32 bits
+FRACTION_STEPS = 2**22  # `spread_products` counts fractions in these steps, so 2³¹ of them add up exactly
 
 
 class Lists(NamedTuple):
@@ -15,10 +16,11 @@ class Lists(NamedTuple):
     first: Tensor  # int64 [L], where each list starts in `columns`
     length: Tensor  # int64 [L]
     row: Tensor  # int64 [L]
+    weights: Tensor | None = None  # float64, one for each of `columns`; None if all are 1
 
     def take(self, which: Tensor | slice) -> "Lists":
         """Return some of the lists."""
-        return Lists(self.columns, self.first[which], self.length[which], self.row[which])
+        return Lists(self.columns, self.first[which], self.length[which], self.row[which], self.weights)
 
 
 class Layout(NamedTuple):

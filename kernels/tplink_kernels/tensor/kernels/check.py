@@ -46,6 +46,18 @@ def _results(kernels: Any, graph: Csr[Tensor]) -> Iterator[tuple[str, Tensor]]:
     kernels.spread(layout, lists, weights[:, : len(nodes)] + 1, sums, lists.length.int(), largest)
     yield "spread", torch.cat([sums.flatten(), largest])
     yield "gather", kernels.gather(layout, lists, sums[1])
+    yield from _weighted_results(kernels, layout, lists)
+
+
+def _weighted_results(kernels: Any, layout: Layout, lists: Lists) -> Iterator[tuple[str, Tensor]]:
+    """Yield the results of the kernels that read a weight for each step."""
+    lists = lists._replace(weights=lists.columns.double())
+    factors = lists.length.double()
+    sums = factors.new_zeros((3, len(layout.columns)))
+    kernels.largest_products(layout, lists, factors, sums[2])
+    yield "largest_products", sums[2]
+    kernels.spread_products(layout, lists, factors, sums[:2], torch.full_like(sums[0], 8))
+    yield "spread_products", sums[:2]
 
 
 def first_disagreement(kernels: Any, device: torch.device) -> str | None:

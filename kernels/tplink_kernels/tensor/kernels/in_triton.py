@@ -5,6 +5,13 @@ because Triton takes `int` for 32 bits, and is listed in `do_not_specialize`, so
 """
 
 from tplink_kernels.tensor.kernels.triton_lists import intersect, locate
-from tplink_kernels.tensor.kernels.triton_tables import find, gather, insert, spread
+from tplink_kernels.tensor.kernels.triton_tables import (
+    find,
+    gather,
+    insert,
+    largest_products,
+    spread,
+    spread_products,
+)
 
-__all__ = ["find", "gather", "insert", "intersect", "locate", "spread"]
+__all__ = ["find", "gather", "insert", "intersect", "largest_products", "locate", "spread", "spread_products"]

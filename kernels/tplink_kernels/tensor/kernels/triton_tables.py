@@ -1,7 +1,7 @@
 """The Triton kernels that fill and read a table of rows.
 
-The obvious way gives each list to one program, but then a hub's list holds up the whole launch. So `insert`,
-`find` and `spread` deal out steps instead: a program takes BLOCK consecutive steps, of whichever lists.
+The obvious way gives each list to one program, but then a hub's list holds up the whole launch. So most of
+these kernels deal out steps instead: a program takes BLOCK consecutive steps, of whichever lists.
 Only `gather` walks whole lists, because its sums must be added in a fixed order.
 """
 
@@ -20,6 +20,7 @@ from tplink_kernels.tensor.kernels.triton_lists import lower_bound
 
 EMPTY = tl.constexpr(arguments.EMPTY)
 GOLDEN_RATIO_BITS = tl.constexpr(arguments.GOLDEN_RATIO_BITS)
+FRACTION_STEPS = tl.constexpr(arguments.FRACTION_STEPS)
 
 
 @triton.jit
@@ -32,7 +33,7 @@ def _own_steps(
     steps: tl.tensor,
     BLOCK: tl.constexpr,
 ) -> tuple[tl.tensor, ...]:
-    """Return this program's steps, which of them exist, and the list, row and column of each."""
+    """Return this program's steps, which of them exist, and the list, row, column and position of each."""
     program = tl.program_id(0).to(tl.int64)
     step = program * BLOCK + tl.arange(0, BLOCK)
     live = step < steps
@@ -43,7 +44,7 @@ def _own_steps(
     position = tl.load(first + owner, mask=live, other=0) + step
     position -= tl.load(steps_before + owner, mask=live, other=0)
     row = tl.load(rows + owner, mask=live, other=0)
-    return step, live, owner, row, tl.load(columns + position, mask=live, other=0)
+    return step, live, owner, row, tl.load(columns + position, mask=live, other=0), position
 
 
 def _launch_by_steps(kernel: Any, layout: Layout, lists: Lists, *more: Any, **constants: Any) -> None:
@@ -98,7 +99,7 @@ def _insert(
     steps: tl.int64,
     BLOCK: tl.constexpr,
 ) -> None:
-    _, moving, _, row, column = _own_steps(columns, first, rows, steps_before, first_list, steps, BLOCK)
+    _, moving, _, row, column, _ = _own_steps(columns, first, rows, steps_before, first_list, steps, BLOCK)
     start = tl.load(starts + row, mask=moving, other=0)
     size = tl.load(starts + row + 1, mask=moving, other=0) - start
     offset = _hash(column, size)
@@ -128,7 +129,7 @@ def _find(
     out: tl.tensor,
     BLOCK: tl.constexpr,
 ) -> None:
-    step, live, _, row, column = _own_steps(columns, first, rows, steps_before, first_list, steps, BLOCK)
+    step, live, _, row, column, _ = _own_steps(columns, first, rows, steps_before, first_list, steps, BLOCK)
     tl.store(out + step, _search(starts, is_hashed, slot_columns, row, column, live), mask=live)
 
 
@@ -158,7 +159,7 @@ def _spread(
     VALUES: tl.constexpr,
     BLOCK: tl.constexpr,
 ) -> None:
-    _, live, owner, row, column = _own_steps(columns, first, rows, steps_before, first_list, steps, BLOCK)
+    _, live, owner, row, column, _ = _own_steps(columns, first, rows, steps_before, first_list, steps, BLOCK)
     slot = _search(starts, is_hashed, slot_columns, row, column, live)
     present = slot != EMPTY
     for number in tl.static_range(VALUES):
@@ -176,6 +177,58 @@ def spread(
     _launch_by_steps(_spread, layout, lists, values, sums, sizes, largest, *counts, VALUES=len(values))
 
 
+@triton.jit(do_not_specialize=["steps", "num_slots"])
+def _spread_products(
+    starts: tl.tensor,
+    is_hashed: tl.tensor,
+    slot_columns: tl.tensor,
+    columns: tl.tensor,
+    first: tl.tensor,
+    rows: tl.tensor,
+    steps_before: tl.tensor,
+    first_list: tl.tensor,
+    steps: tl.int64,
+    weights: tl.tensor,
+    factors: tl.tensor,
+    sums: tl.tensor | None,
+    units: tl.tensor | None,
+    largest: tl.tensor | None,
+    num_slots: tl.int64,
+    BLOCK: tl.constexpr,
+) -> None:
+    _, live, owner, row, column, position = _own_steps(
+        columns, first, rows, steps_before, first_list, steps, BLOCK
+    )
+    slot = _search(starts, is_hashed, slot_columns, row, column, live)
+    present = slot != EMPTY
+    product = tl.load(factors + owner, mask=present, other=0.0)
+    product *= tl.load(weights + position, mask=present, other=0.0)
+    if largest is not None:  # the bits of floats that are not negative sort as integers do
+        tl.atomic_max(largest + slot, product.to(tl.int64, bitcast=True), mask=present, sem="relaxed")
+    if units is not None:
+        in_units = product / tl.load(units + slot, mask=present, other=1.0)
+        product = tl.floor(in_units)
+        rest = tl.floor((in_units - product) * FRACTION_STEPS)
+        tl.atomic_add(sums + num_slots + slot, rest, mask=present & (rest > 0), sem="relaxed")
+    if sums is not None:
+        tl.atomic_add(sums + slot, product, mask=present, sem="relaxed")
+
+
+def spread_products(
+    layout: Layout, lists: Lists, factors: Tensor, sums: Tensor, units: Tensor | None
+) -> None:
+    _launch_by_steps(
+        _spread_products, layout, lists, lists.weights, factors, sums, units, None, sums.shape[1]
+    )
+
+
+def largest_products(layout: Layout, lists: Lists, factors: Tensor, largest: Tensor) -> None:
+    as_bits = largest.view(torch.int64)
+    _launch_by_steps(
+        _spread_products, layout, lists, lists.weights, factors, None, None, as_bits, len(largest)
+    )
+
+
 @triton.jit(do_not_specialize=["count"])
 def _gather(
     starts: tl.tensor,
@@ -185,6 +238,7 @@ def _gather(
     first: tl.tensor,
     length: tl.tensor,
     rows: tl.tensor,
+    weights: tl.tensor | None,
     order: tl.tensor,
     values: tl.tensor,
     out: tl.tensor,
@@ -205,7 +259,10 @@ def _gather(
         inside = position < end[:, None]
         column = tl.load(columns + position, mask=inside, other=0)
         slot = _search(starts, is_hashed, slot_columns, row, column, inside)
-        total += tl.load(values + slot, mask=slot != EMPTY, other=0.0)
+        value = tl.load(values + slot, mask=slot != EMPTY, other=0.0)
+        if weights is not None:
+            value *= tl.load(weights + position, mask=slot != EMPTY, other=0.0)
+        total += value
         position += LANES
         left -= LANES
     tl.store(out + owner, tl.sum(total, 1), mask=live)

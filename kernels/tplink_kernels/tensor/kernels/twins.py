@@ -11,7 +11,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 from tplink_kernels.arrays import Csr
 from tplink_kernels.ragged import degrees, offsets, slices
-from tplink_kernels.tensor.kernels.arguments import EMPTY, GOLDEN_RATIO_BITS, Layout, Lists
+from tplink_kernels.tensor.kernels.arguments import EMPTY, FRACTION_STEPS, GOLDEN_RATIO_BITS, Layout, Lists
 
 STEP_BYTES = 100  # of a step in all the arrays of a chunk
 _LINK_KEYS = WeakIdKeyDictionary()  # by a graph's neighbours, for as long as those live
@@ -22,13 +22,19 @@ def chunk_steps(device: torch.device) -> int:
     return 2**17 if device.type == "cpu" else 2**22
 
 
-def _chunks(columns: Tensor, first: Tensor, length: Tensor) -> Iterator[tuple[slice, Tensor, Tensor]]:
-    """Yield (some of the lists, each step's list among those, each step's column)."""
+def _positions(first: Tensor, length: Tensor) -> Iterator[tuple[slice, Tensor, Tensor]]:
+    """Yield (some of the lists, each step's list among those, each step's position)."""
     for some in slices(length, chunk_steps(first.device)):
         steps_before = offsets(length[some])
         owner = torch.repeat_interleave(length[some], output_size=int(steps_before[-1]))
         position = (first[some] - steps_before[:-1]).index_select(0, owner)
         position += torch.arange(len(owner), device=owner.device)
+        yield some, owner, position
+
+
+def _chunks(columns: Tensor, first: Tensor, length: Tensor) -> Iterator[tuple[slice, Tensor, Tensor]]:
+    """Yield (some of the lists, each step's list among those, each step's column)."""
+    for some, owner, position in _positions(first, length):
         yield some, owner, columns.index_select(0, position)
 
 
@@ -117,15 +123,49 @@ def spread(
             largest.scatter_reduce_(0, slot, sizes[some].index_select(0, owner), "amax")
 
 
+def _products(layout: Layout, lists: Lists, factors: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+    """Yield the slots of the steps that have one, and each step's weight times its list's factor."""
+    assert lists.weights is not None
+    for some, owner, position in _positions(lists.first, lists.length):
+        slot = _search(layout, lists.row[some], owner, lists.columns.index_select(0, position))
+        present = (slot != EMPTY).nonzero().squeeze(1)
+        slot, owner, position = (array.index_select(0, present) for array in (slot, owner, position))
+        yield slot, factors[some].index_select(0, owner) * lists.weights.index_select(0, position)
+
+
+def spread_products(
+    layout: Layout, lists: Lists, factors: Tensor, sums: Tensor, units: Tensor | None
+) -> None:
+    """Add each step's weight times its list's factor [L] to `sums` [1, S], in the slot of its column.
+
+    With `units` [S], `sums` is [2, S] and gets only whole numbers: how many of its slot's units a product
+    holds, and how many steps of 1 / FRACTION_STEPS are left over.
+    """
+    for slot, product in _products(layout, lists, factors):
+        if units is not None:
+            in_units = product / units.index_select(0, slot)
+            product = in_units.floor()
+            sums[1].scatter_add_(0, slot, in_units.sub_(product).mul_(FRACTION_STEPS).floor_())
+        sums[0].scatter_add_(0, slot, product)
+
+
+def largest_products(layout: Layout, lists: Lists, factors: Tensor, largest: Tensor) -> None:
+    """Keep in `largest` [S] the largest of the products of `spread_products`, which must not be negative."""
+    for slot, product in _products(layout, lists, factors):
+        largest.scatter_reduce_(0, slot, product, "amax")
+
+
 def gather(layout: Layout, lists: Lists, values: Tensor) -> Tensor:
     """Return for each list the sum of `values` [S] over the slots of its columns: float64 [L].
 
-    The order of the additions depends on the list alone.
+    Each is multiplied by the weight of its step. The order of the additions depends on the list alone.
     """
     sums = values.new_zeros(len(lists.row))
-    for some, owner, column in _chunks(lists.columns, lists.first, lists.length):
-        slot = _search(layout, lists.row[some], owner, column)
+    for some, owner, position in _positions(lists.first, lists.length):
+        slot = _search(layout, lists.row[some], owner, lists.columns.index_select(0, position))
         terms = values[slot].masked_fill_(slot == EMPTY, 0)
+        if lists.weights is not None:
+            terms *= lists.weights.index_select(0, position)
         sums[some] = torch.segment_reduce(terms, "sum", lengths=lists.length[some], unsafe=True)
     return sums
 
