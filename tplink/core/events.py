@@ -18,7 +18,8 @@ class Events(NamedTuple):
 
     def take(self, which: Tensor) -> "Events":
         """Return the events that a mask or a tensor of positions selects."""
-        return Events(*(column[which] for column in self))
+        rows = which.nonzero().squeeze(1) if which.dtype == torch.bool else which
+        return Events(*(column.index_select(0, rows) for column in self))
 
     def of_links(self, kept: Tensor) -> "Events":
         """Return the events of the links in a mask, and number those links from 0 again."""
@@ -60,10 +61,11 @@ class Events(NamedTuple):
 
 
 def sum_by_link(link: Tensor, values: Tensor, num_links: int) -> Tensor:
-    """Sum values over the rows of each link. The result does not depend on the order of the rows."""
+    """Sum float64 values over the rows of each link. The result does not depend on the order of the rows."""
     if len(link) == num_links:  # each link has one row
         return torch.empty_like(values).index_copy_(0, link, values)
-    values, by_value = values.sort()
-    by_link = link[by_value].argsort(stable=True)
+    # The bits of positive floats sort in the same order as their values, and several times as fast.
+    by_value = values.contiguous().view(torch.int64).argsort()
+    order = by_value.index_select(0, link.index_select(0, by_value).argsort(stable=True))
     lengths = link.bincount(minlength=num_links)
-    return torch.segment_reduce(values[by_link], "sum", lengths=lengths, unsafe=True)
+    return torch.segment_reduce(values.index_select(0, order), "sum", lengths=lengths, unsafe=True)

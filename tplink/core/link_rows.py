@@ -29,10 +29,10 @@ class LinkRows(NamedTuple):
     time: Tensor | None = None  # float64
     time_rank: Tensor | None = None  # int64
 
-    def take(self, which: Tensor) -> "LinkRows":
-        """Return the rows that a mask or a tensor of positions selects."""
-        values = (None if column is None else column[which] for column in self[2:])
-        return LinkRows(self.a[which], self.b[which], *values)
+    def take(self, rows: Tensor) -> "LinkRows":
+        """Return the rows at these positions."""
+        values = (None if column is None else column.index_select(0, rows) for column in self[2:])
+        return LinkRows(self.a.index_select(0, rows), self.b.index_select(0, rows), *values)
 
     def both_ways(self, num_sources: int) -> "LinkRows":
         """Return the rows of a directed graph together with the reverse of each."""

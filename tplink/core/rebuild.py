@@ -15,6 +15,7 @@ from tplink.core.events import sum_by_link
 from tplink.core.link_rows import Links
 from tplink.core.topology import TIME, WEIGHT, Topology, per_graph
 from tplink_kernels.arrays import Csr
+from tplink_kernels.ragged import offsets
 
 REBUILD_BYTES_PER_LINK = 220  # the peak while `rebuild` runs
 REBUILD_BYTES_PER_EVENT = 120
@@ -121,6 +122,21 @@ def before_time(graph: Topology, cut: int) -> Topology:
     if WEIGHT in past.link_attributes:
         past.link_attributes[WEIGHT] = sum_by_link(past.events.link, past.events.weight, past.num_links)
     return past
+
+
+def with_isolated_copies(graph: Topology, ranks: Tensor) -> tuple[Topology, Tensor]:
+    """Give the nodes with these name ranks a copy each, which has their features but no link.
+
+    Return the graph, and the new name rank of each old node. A copy has the rank after that of its node.
+    """
+    is_copied = torch.zeros_like(graph.name_rank).index_fill_(0, graph.node_rank(ranks), 1)
+    counts = 1 + is_copied[graph.node_rank(torch.arange(graph.num_nodes, device=graph.device))]
+    first_rank = offsets(counts)
+    num_sources = None if graph.num_sources is None else int(first_rank[graph.num_sources])
+    grown = rebuild(graph, more_nodes=MoreNodes(first_rank[:-1], int(first_rank[-1]), num_sources))
+    feature_rows = torch.repeat_interleave(counts[: graph.node_features.shape[0]])
+    grown.node_features = graph.node_features[feature_rows.cpu().numpy()]
+    return grown, first_rank[:-1]
 
 
 def undirected(graph: Topology) -> Topology:

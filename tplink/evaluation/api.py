@@ -179,7 +179,7 @@ def evaluate(
         metrics: Names such as "auc,recall@10".
         exact: Whether the AUC counts all negatives or a sample; by default the cost decides.
         test: The probe links of a fixed split. Rows whose 0/1 `label` is 0 are its default negatives.
-        valid: Its validation links, which join the training graph.
+        valid: Its validation links, which join the training graph as by `Graph.with_edges`.
         memory: The most memory to use, such as "4G".
         distributed: As in `score`.
 

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from tplink.core import ops
 from tplink.core.csr import pack, unpack
-from tplink.core.rebuild import rebuild_bytes
+from tplink.core.rebuild import rebuild_bytes, with_isolated_copies
 from tplink.core.topology import Topology
 from tplink.distributed.workers import Workers
 from tplink.errors import whole_number
@@ -86,6 +86,16 @@ def _balance_cold_pairs(
     )
 
 
+def _with_own_features(graph: Topology, given: np.ndarray, ends: np.ndarray) -> tuple[Topology, np.ndarray]:
+    """Replace each borrowed isolated end by an isolated copy of the `given` one, in the graph and in `ends`.
+
+    Isolated nodes differ in their features, and a pair must be scored by those of its own ends.
+    """
+    is_borrowed = ends != given
+    grown, new_rank = with_isolated_copies(graph, torch.from_numpy(given[is_borrowed]).to(graph.device))
+    return grown, new_rank.cpu().numpy()[given] + is_borrowed
+
+
 def _trained_without(
     whole: Topology, links: np.ndarray, indices: Sequence[Index], memory: Memory
 ) -> list[Index]:
@@ -124,10 +134,13 @@ def _score_out_of_fold(
     ends = torch.stack([a, b]).cpu().numpy()
     random = np.random.default_rng(seed)
     folds = _deal(is_link, most_folds, random)
+    given_ends = ends.copy()
     _balance_cold_pairs(whole, ends, is_link, folds, random)
 
     link_folds = np.full(whole.num_links, -1)
     link_folds[whole.link_numbers(a[linked], b[linked]).cpu().numpy()] = folds[is_link]
+    if whole.node_features is not None:
+        whole, ends = _with_own_features(whole, given_ends, ends)
     scores = whole.degree.new_empty((len(keys), len(indices)))
     by_training = sorted(range(folds.max() + 1), key=lambda fold: fold % TRAININGS)
     for fold in with_progress(by_training, "scoring out of fold"):
@@ -156,9 +169,10 @@ def features(
 ) -> Tensor:
     """Score pairs to train a model on, so that the scores do not show which pairs are links of the graph.
 
-    The pairs are dealt into folds, and each is scored in the graph without the links of its fold. Give the
-    links and the non-links in one call. If some links then have an isolated end, as large a fraction of the
-    non-links is scored with one. If no pair is a link, the result is that of `score`.
+    The pairs are dealt into folds, and each is scored in the graph without the links of its fold, and so
+    without their weights and events. Give the links and the non-links in one call. If some links then have an
+    isolated end, as large a fraction of the non-links is scored with one. If no pair is a link, the result is
+    that of `score`.
 
     Args:
         graph, pairs, index, unknown, memory: As in `score`.

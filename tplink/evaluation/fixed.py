@@ -10,7 +10,11 @@ from tplink.core import ops
 from tplink.core.csr import pack
 from tplink.errors import TplinkError, counted
 from tplink.evaluation.trial import Trial
+from tplink.graph.carried import Carried
 from tplink.graph.graph import Graph
+from tplink.graph.growth import values_of_new_rows
+from tplink.graph.inputs import link_table
+from tplink.graph.values import as_floats
 from tplink.ranking.top_k import first_of_each
 from tplink.runtime.notes import log
 
@@ -33,6 +37,13 @@ def _flat(negatives: Any) -> tuple[Any, int | None]:
     return pairs.T if isinstance(pairs, Tensor) else pairs, len(negatives)
 
 
+def _without_weight_zero(train: Graph, test: Any) -> Any:
+    """Drop the rows of a test table that weigh 0, which in a weighted graph are no links."""
+    carried = Carried.of_table(test, link_table(test).titles)
+    weights = values_of_new_rows(train.topology, carried, "weights", None)
+    return test if weights is None else test[as_floats(weights) != 0]
+
+
 def fixed_trial(
     train: Graph, test: Any, negatives: Any, valid: Any
 ) -> tuple[Graph, Trial, tuple[Tensor, Tensor] | None, dict[str, Any]]:
@@ -52,6 +63,8 @@ def fixed_trial(
         log.info(
             "the training graph includes %s", counted(graph.num_edges - train.num_edges, "validation link")
         )
+    if rows is None:  # a row with negatives of its own is a test link in any case
+        test = _without_weight_zero(train, test)
     x, y = graph.distinct_pair_ids(test, "test")
     if not len(x):
         raise TplinkError("test is empty")

@@ -135,4 +135,4 @@ class GivenRows(NamedTuple):
         rows = LinkRows(
             x, y, **{key: torch.from_numpy(values).to(x.device) for key, values in columns.items()}
         )
-        return (rows if is_kept.all() else rows.take(is_kept)), loops
+        return (rows if is_kept.all() else rows.take(is_kept.nonzero().squeeze(1))), loops
