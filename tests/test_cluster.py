@@ -306,8 +306,8 @@ def test_a_damaged_or_newer_graph_is_refused(inputs):
         Path("b.tplink").write_bytes(content)
         with pytest.raises(tp.TplinkError, match="is damaged"):
             tp.load("b.tplink")
-    Path("b.tplink").write_bytes(whole[:8] + b"\2" + whole[9:])
-    assert "has format version 2" in inputs("stats b.tplink")[2]
+    Path("b.tplink").write_bytes(whole[:8] + b"\3" + whole[9:])
+    assert "has format version 3" in inputs("stats b.tplink")[2]
 
 
 def test_version_1_still_opens():

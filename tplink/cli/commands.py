@@ -15,12 +15,11 @@ import pandas as pd
 import tplink as tp
 from tplink import learned  # noqa: F401 - registers `auto` and `stack`
 from tplink.cli.evaluating import run_evaluation
+from tplink.cli.index_list import list_indices
 from tplink.cli.reading import read_graph, read_indices, read_names, read_one_index, table_layout
-from tplink.core.pair_space import BIPARTITE
 from tplink.distributed.workers import Workers
 from tplink.errors import counted, whole_number
 from tplink.graph.graph import Graph
-from tplink.indices import INDICES
 from tplink.io.pairs import name_windows
 from tplink.ranking.api import ListOptions, recommendations
 from tplink.runtime.notes import log, notes_once
@@ -106,16 +105,6 @@ def _patterns(args: Namespace) -> pd.DataFrame:
     return pattern_weights(read_graph(args), args.side, args.scale, memory=args.memory)
 
 
-def _indices(args: Namespace) -> pd.DataFrame:
-    """Run the command `indices`: list the registered indices with their parameters."""
-    rows = [
-        (name, kind, ":".join(f"{key}={value}" for key, value in cls.parameters().items()), cls.__doc__)
-        for kind in ([BIPARTITE] if args.bipartite else INDICES)
-        for name, cls in INDICES[kind].items()
-    ]
-    return pd.DataFrame(rows, columns=["index", "graph", "parameters", "description"])
-
-
 def tables(args: Namespace, workers: Workers) -> Iterator[pd.DataFrame]:
     """Run the command, and yield its result in parts, so that a large one need not fit in memory."""
     with notes_once():
@@ -128,4 +117,4 @@ def tables(args: Namespace, workers: Workers) -> Iterator[pd.DataFrame]:
         elif args.command == "stats":
             yield tp.stats(read_graph(args), memory=args.memory)
         else:
-            yield {"explain": _explain, "patterns": _patterns, "indices": _indices}[args.command](args)
+            yield {"explain": _explain, "patterns": _patterns, "indices": list_indices}[args.command](args)

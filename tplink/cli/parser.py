@@ -1,6 +1,7 @@
 """Commands and options. Nothing heavy is imported here, so that --help is instant."""
 
 import argparse
+import re
 from pathlib import Path
 from typing import NoReturn
 
@@ -24,7 +25,7 @@ class Parser(argparse.ArgumentParser):
     """An argument parser that raises TplinkError instead of exiting."""
 
     def error(self, message: str) -> NoReturn:
-        if message.startswith("the following arguments are required") and "COMMAND" not in message:
+        if re.match("the following arguments are required: (GRAPH|PAIRS|X|Y)", message):
             message += " (--weight, --time and --node-features take the next word, so put them last)"
         raise TplinkError(f"{message}; see {self.prog} --help")
 
@@ -130,7 +131,9 @@ def build_parser() -> Parser:
     )
 
     indices = add("indices", "the indices and their parameters")
-    indices.add_argument("--bipartite", action="store_true", help="only those for bipartite graphs")
+    kinds = indices.add_mutually_exclusive_group()
+    kinds.add_argument("--bipartite", action="store_true", help="only those for bipartite graphs")
+    kinds.add_argument("--directed", action="store_true", help="only those for directed graphs")
 
     score = add("score", "the scores of given pairs")
     add_graph(score)

@@ -12,6 +12,7 @@ from tplink.errors import TplinkError, quote
 from tplink.graph.graph import Graph
 from tplink.indices import INDICES, resolve_index
 from tplink.io import model_file
+from tplink.io.extras import extras_of
 from tplink.io.load import load
 from tplink.io.options import ReadOptions
 from tplink.io.pairs import name_windows
@@ -98,7 +99,7 @@ def read_graph(args: Namespace) -> Graph:
         options = {name: getattr(args, name) for name in PASSED_TO_LOAD}
         graph = load(args.graph, time=time, node_features=_node_features(args), **options)
         for file in args.with_edges:
-            graph = graph.with_edges(read_names(args, file, graph, 2, args.labels), memory=args.memory)
+            graph = graph.with_edges(read_links(args, file, graph), memory=args.memory)
         args.loaded_graph = graph
     return args.loaded_graph
 
@@ -122,6 +123,20 @@ def read_names(args: Namespace, file: str, graph: Graph, width: int, labels: boo
     options = replace(table_layout(args, graph), labels=labels)
     (names,) = name_windows(file, graph, width, options, math.inf)
     return names
+
+
+def read_links(args: Namespace, file: str, graph: Graph) -> pd.DataFrame:
+    """Return a file of further links, with their weights and times if both it and the graph have those."""
+    wanted = {}
+    if "weight" in extras_of(graph):
+        wanted["weight"] = args.weight or True
+    if graph.topology.events is not None:
+        wanted["time"] = args.time or True
+    options = replace(
+        table_layout(args, graph), labels=args.labels, if_present=wanted, time_format=args.time_format
+    )
+    (links,) = name_windows(file, graph, 2, options, math.inf)
+    return links
 
 
 def convert(args: Namespace) -> None:

@@ -17,7 +17,7 @@ from tplink.io.options import no_columns_error
 from tplink.io.source import Source
 from tplink.io.tables.conditions import RowError
 from tplink.io.tables.dates import parse_times
-from tplink.io.tables.titles import WEIGHT_TITLE, titled
+from tplink.io.tables.titles import TIME_TITLE, WEIGHT_TITLE, titled
 from tplink.io.weights import checked_weights, parse_weights
 
 MOST_EDGE_COLUMNS = 16  # a wider array is a matrix
@@ -25,7 +25,7 @@ MANY_IDS = 12  # ratings and small counts have fewer distinct values
 # The usual names of the arrays that lie beside a list of links, by the option that reads them.
 USUAL_NAMES = {
     "weight": WEIGHT_TITLE,
-    "time": re.compile("(edge)?time(stamp)?s?|t|ts"),
+    "time": re.compile(f"{TIME_TITLE.pattern}|timestamps|t|ts"),
     "node_features": re.compile("x|(node)?feat(ure)?s?|attr(ibutes|matrix)?"),
 }
 

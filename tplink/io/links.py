@@ -28,11 +28,15 @@ class Links(NamedTuple):
     # Called with the distinct names of each side, which are known only when the graph is built.
     check_names: Callable[[pd.Index, Source], None] | None = None
 
+    def num_rows(self) -> int:
+        return len(self.rows.x if isinstance(self.rows, IndexedLinks) else self.rows.pairs)
+
     def num_links(self) -> int:
         """Return the number of rows that are links, loops and repeats included."""
-        if isinstance(self.rows, IndexedLinks):
-            return len(self.rows.x)
-        return len(self.rows.pairs) if self.rows.is_link is None else int(self.rows.is_link.sum())
+        is_link = None if isinstance(self.rows, IndexedLinks) else self.rows.is_link
+        if self.weights is not None:
+            is_link = self.weights > 0 if is_link is None else is_link & (self.weights > 0)
+        return self.num_rows() if is_link is None else int(is_link.sum())
 
 
 def claim_nodes(count: int, source: Source) -> None:

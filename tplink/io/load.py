@@ -1,7 +1,6 @@
 """Graphs from files of any format."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -34,20 +33,44 @@ def _summary(graph: Graph) -> str:
 def _carried(graph: Graph) -> str:
     """Return the end of a report's summary, which lists what the graph has beside its links."""
     nouns = [EXTRAS[option].noun for option in extras_of(graph)]
+    if len(nouns) > 2:
+        nouns = [", ".join(nouns[:-1]), nouns[-1]]
     return f", with {' and '.join(nouns)}" if nouns else ""
 
 
-def _load_binary(source: Source) -> Graph:
-    options = source.options
-    if replace(options, time=None if options.time is True else options.time).names_columns:
-        raise no_columns_error(source.label, options)  # time=True only asks for the times that the file holds
-    graph = binary.read_graph(source)
+def _refuse_contradictions(graph: Graph, has_other_features: bool, source: Source) -> None:
+    """Stop if an option asks for another graph than the binary file holds."""
+    options, label = source.options, source.label
     if options.bipartite is not None and options.bipartite != graph.bipartite:
         kind, option = (
             ("bipartite", "--no-bipartite") if graph.bipartite else ("not bipartite", "--bipartite")
         )
-        raise TplinkError(f"{source.label} is {kind}; convert it again with {option}")
-    source.report.say(" and ".join(graph.sizes()))
+        raise TplinkError(f"{label} is {kind}; convert it again with {option}")
+    if has_other_features:
+        raise TplinkError(f"{label} is a whole graph; to give it node features, convert it again with them")
+    asked = {
+        "directed": options.directed,
+        "weight": options.weight,
+        "time": options.time,
+        "node_features": options.own_features,
+    }
+    held = extras_of(graph)
+    for option, (noun, flag) in EXTRAS.items():
+        if asked[option] and option not in held:
+            raise TplinkError(f"{label} has no {noun}; convert it again with {flag}")
+        if option in options.declined and option in held:
+            raise TplinkError(f"{label} has {noun}, which are always used; convert it again without {flag}")
+
+
+def _load_binary(source: Source, has_other_features: bool) -> Graph:
+    options = source.options
+    if options.needs_table or not {options.weight, options.time} <= {None, True}:
+        raise TplinkError(
+            f"{source.label} has no columns for an option to name; it holds what it was converted with"
+        )
+    graph = binary.read_graph(source)
+    _refuse_contradictions(graph, has_other_features, source)
+    source.report.say(_summary(graph) + _carried(graph))
     return graph
 
 
@@ -84,9 +107,9 @@ def _note_unused(links: Links, graph: Graph, source: Source) -> None:
 def _load_links(source: Source, node_features: Any, device: torch.device, memory: Memory) -> Graph:
     links = read_any(source)
     report = source.report
-    read = (
-        counted(report.counts["row"], "row") if report.counts["row"] else counted(links.num_links(), "pair")
-    )
+    read = counted(report.counts["row"], "row") if report.counts["row"] else counted(links.num_rows(), "pair")
+    if links.weights is not None and (zeros := int(np.count_nonzero(links.weights == 0))):
+        report.doubts.append(f"took no link from {counted(zeros, 'row')} of weight 0")
     if source.options.directed and np.any(links.is_undirected):
         report.doubts.append("the links that it calls undirected run both ways")
         links = with_reverse_links(links)
@@ -199,5 +222,5 @@ def load(
         if source.suffix == model_file.SUFFIX:
             raise TplinkError(f"{source.label} is a model, not a graph; pass it to -i, or to tp.load_model")
         if source.suffix == binary.SUFFIX or source.start_bytes.startswith(binary.MAGIC):
-            return _load_binary(source).to(device)
+            return _load_binary(source, features is not None).to(device)
         return _load_links(source, features, device, memory)

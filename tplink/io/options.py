@@ -1,7 +1,7 @@
 """What the caller says about a file."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from tplink.errors import TplinkError
 from tplink.runtime.memory import Memory
@@ -22,6 +22,8 @@ class ReadOptions:
     time_format: str | None = None
     own_features: bool = False  # whether to read node features from the graph's file
     declined: frozenset[str] = frozenset()  # the EXTRAS that the caller set to False, which need no note
+    # For a file of further links: `weight` and `time` once more, whose columns this file may lack.
+    if_present: Mapping[str, str | int | bool] = field(default_factory=dict)
     part: str | None = None
     sep: str | None = None
     header: bool | None = None

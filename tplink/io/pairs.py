@@ -13,7 +13,7 @@ from tplink.io.formats import adjacency, excel, json_records, numpy_files, parqu
 from tplink.io.options import ReadOptions
 from tplink.io.source import File, Source, open_source
 from tplink.io.tables.plan import describe_header, make_plan
-from tplink.io.tables.reader import Table, names_frame, text_table
+from tplink.io.tables.reader import Table, names_frame, text_table, weights_and_times
 from tplink.io.tables.rows import Chunk, label_mask
 from tplink.io.tables.separators import find_separator, split_any_width
 from tplink.io.tables.typed import typed_table
@@ -64,6 +64,7 @@ def _window(chunks: list[Chunk], table: Table, graph: Graph, source: Source) -> 
     names = names_frame(chunks, graph.bipartite)
     if table.titles:
         names = graph.in_own_order(names.set_axis(table.titles, axis=1)).set_axis(names.columns, axis=1)
+    names = names.assign(**weights_and_times(chunks, source))
     is_link = label_mask(chunks, source.report)
     return names if is_link is None else names.assign(label=is_link)
 
@@ -73,7 +74,8 @@ def name_windows(
 ) -> Iterator[pd.DataFrame]:
     """Yield the names in a file, about so many rows at a time, in columns numbered from 0.
 
-    With the option `labels`, a 0/1 column `label` comes along. No row is left out for its label.
+    With the option `labels`, a 0/1 column `label` comes along. No row is left out for its label. With
+    `if_present`, so do the columns `weight` and `time`.
     """
     with open_source(file, options) as source:
         if source.suffix == ".npy":

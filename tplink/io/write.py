@@ -11,6 +11,7 @@ from typing import Any
 
 import pandas as pd
 
+from tplink.core.topology import TIME
 from tplink.errors import TplinkError, counted, quote
 from tplink.graph.graph import Graph
 from tplink.io import model_file
@@ -18,6 +19,7 @@ from tplink.io.encode import NAME_COLUMNS, write_delimited, write_json_lines, wr
 from tplink.io.formats import binary
 from tplink.io.formats.excel import write_sheet
 from tplink.io.formats.graphml import write_graphml
+from tplink.io.graph_rows import graph_table
 from tplink.io.round_trip import check_graph_names, check_table_names
 from tplink.runtime.atomic import replacing
 from tplink.runtime.notes import log
@@ -127,13 +129,19 @@ def write_frames(
 
 
 def _save_links(graph: Graph, path: Path) -> None:
+    """Write a graph as a table, and warn of all that a table cannot say."""
     check_graph_names(graph, output_format(path))
-    write_frames([graph.to_pandas()], path)
+    write_frames([graph_table(graph)], path)
     lost = []
-    if isolated := int((graph.topology.degree == 0).count_nonzero()):
-        lost.append(f"has lost the {counted(isolated, 'node')} without links")
+    if isolated := int((~graph.topology.has_link).count_nonzero()):
+        twins = 2 if graph.directed else 1  # the ids that each node has
+        lost.append(f"has lost the {counted(isolated // twins, 'node')} without links")
+    if graph.topology.node_features is not None:
+        lost.append("has lost the node features")
     if graph.bipartite:
         lost.append("must be read with --bipartite (bipartite=True)")
+    if graph.directed:
+        lost.append("must be read with --directed (directed=True)")
     if lost:
         log.warning(
             "%s holds only links, so it %s; .tplink and .graphml keep the whole graph",
@@ -142,13 +150,19 @@ def _save_links(graph: Graph, path: Path) -> None:
         )
 
 
+def _has_only_order(graph: Graph) -> bool:
+    """Return whether a graph knows the order of its links but not their times, as a version 1 file does."""
+    return TIME in graph.topology.link_attributes and graph.topology.events is None
+
+
 def save(
     what: pd.DataFrame | Graph | Model, file: str | os.PathLike[str], *, predicted: pd.DataFrame | None = None
 ) -> None:
     """Write a table, a graph or a model, whole or not at all. A name that would read back changed is refused.
 
     Args:
-        what: A table, a graph or a model. In the formats for tables, a graph is written as its links.
+        what: A table, a graph or a model. In the formats for tables, a graph is written as its links,
+            with any weights; if it has times, each event is a row.
         file: Its suffix picks the format: .tsv, .csv, .jsonl, .parquet or .xlsx, and for a graph also
             .tplink or .graphml. A text format may add .gz. A model needs .tpmodel.
         predicted: With a graph and .graphml, a result of `predict` or `recommend`. Its links are added,
@@ -178,3 +192,5 @@ def save(
             binary.write_graph(what, stream)
     else:
         _save_links(what, path)
+    if isinstance(what, Graph) and suffix != binary.SUFFIX and _has_only_order(what):
+        log.warning("%s has lost the order of the links, as their times are unknown; .tplink keeps it", path)

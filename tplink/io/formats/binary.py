@@ -4,6 +4,8 @@
 4 + 4 + 4  the version, the CRC-32 of all that follows these numbers, and the length of the header
 header     JSON: each array's type and length, and what else the graph holds
 arrays     little-endian, each from a multiple of 64 bytes
+
+Version 2 added directions, and the arrays of `binary_extras`.
 """
 
 import json
@@ -16,17 +18,18 @@ import pandas as pd
 import pyarrow as pa
 import torch
 
-from tplink.core.topology import TIME, Topology
+from tplink.core.topology import Topology
 from tplink.errors import TplinkError, quote
 from tplink.graph.graph import Graph
 from tplink.graph.names import Names
+from tplink.io.formats.binary_extras import extra_arrays, restore_extras
 from tplink.io.source import CHUNK_BYTES, Source
 from tplink.io.unpacking import reading
 from tplink_kernels.arrays import Csr
 
 SUFFIX = ".tplink"
 MAGIC = b"\x89TPLINK\n"
-VERSION = 1
+VERSION = 2
 START = struct.Struct("<8sIII")
 ALIGNMENT = 64
 
@@ -49,11 +52,14 @@ def _name_arrays(names: pd.Index, side: int, header: dict[str, Any]) -> dict[str
 
 def write_graph(graph: Graph, stream: IO[bytes]) -> None:
     topology = graph.topology
-    header: dict[str, Any] = {"sources": topology.num_sources, "titles": graph.titles}
+    header: dict[str, Any] = {
+        "sources": topology.num_sources,
+        "directed": graph.directed,
+        "titles": graph.titles,
+    }
     tensors = {**topology.csr._asdict(), "name_rank": topology.name_rank}
     arrays = {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
-    if graph.times is not None:
-        arrays["times"] = graph.times
+    arrays.update(extra_arrays(topology, header))
     for side, names in enumerate(graph.names_of_each_side):
         arrays.update(_name_arrays(names.index, side, header))
     header["arrays"] = [(name, array.dtype.str, len(array)) for name, array in arrays.items()]
@@ -80,6 +86,8 @@ def _names(header: dict[str, Any], arrays: dict[str, np.ndarray], side: int) -> 
 
 def _is_sound(starts: np.ndarray, neighbours: np.ndarray, name_rank: np.ndarray) -> bool:
     """Return whether every offset and id is in range, since the kernels do not check their bounds."""
+    if (starts.dtype, neighbours.dtype, name_rank.dtype) != (np.int64, np.int32, np.int64):
+        return False
     degree = np.diff(starts)
     num_nodes = len(name_rank)
     has_valid_ids = neighbours.view(np.uint32).max(initial=0) < num_nodes
@@ -88,6 +96,14 @@ def _is_sound(starts: np.ndarray, neighbours: np.ndarray, name_rank: np.ndarray)
     return bool(
         has_valid_ids and is_permutation and degrees_fall and starts[0] == 0 and starts[-1] == len(neighbours)
     )
+
+
+def _names_fit(names: list[Names], header: dict[str, Any], num_nodes: int) -> bool:
+    """Return whether there is a name for each node. A directed graph has each name on both sides."""
+    sizes = [len(side.index) for side in names]
+    if header.get("directed"):
+        sizes *= 2
+    return sum(sizes) == num_nodes and header["sources"] == (sizes[0] if len(sizes) == 2 else None)
 
 
 def _checksum(data: memoryview) -> int:
@@ -111,7 +127,7 @@ def read_graph(source: Source) -> Graph:
         raise TplinkError(
             f"{label} has format version {version}, but this tplink reads up to {VERSION}; upgrade it"
         )
-    if (magic, version, checksum) != (MAGIC, VERSION, _checksum(data[START.size :])):
+    if magic != MAGIC or version < 1 or checksum != _checksum(data[START.size :]):
         raise damaged
     with reading(label, (ValueError, LookupError, TypeError)):
         offset = START.size + header_length
@@ -125,9 +141,12 @@ def read_graph(source: Source) -> Graph:
         if not _is_sound(*structure):
             raise damaged
         starts, neighbours, name_rank = map(torch.from_numpy, structure)
-        num_sides = 1 if header["sources"] is None else 2
+        directed = bool(header.get("directed"))
+        num_sides = 1 if header["sources"] is None or directed else 2
         names = [Names(_names(header, arrays, side), starts.device) for side in range(num_sides)]
-    topology = Topology(Csr(starts, neighbours), name_rank, header["sources"])
-    if "times" in arrays:
-        topology.link_attributes[TIME] = torch.from_numpy(arrays["times"])
+        # The checksum does not cover the version, but only version 1 has no word on directions.
+        if not _names_fit(names, header, len(name_rank)) or ("directed" in header) != (version > 1):
+            raise damaged
+        topology = Topology(Csr(starts, neighbours), name_rank, header["sources"], directed)
+        restore_extras(topology, arrays, header, sum(len(side.index) for side in names))
     return Graph.of_parts((names[0], names[-1]), topology, header["titles"])

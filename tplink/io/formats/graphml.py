@@ -5,17 +5,19 @@ from functools import partial
 from typing import IO, Any, NamedTuple
 from xml.sax.saxutils import escape, quoteattr
 
+import numpy as np
 import pandas as pd
-import torch
 
 from tplink.errors import counted
 from tplink.graph.graph import Graph
+from tplink.io.graph_rows import GraphRows, graph_rows
 from tplink.io.links import Links
 from tplink.io.node_link import FEATURE_PREFIX
 from tplink.io.source import Source
 from tplink.io.xml_stream import IS_DIRECTED, OpenLink, XmlReader
 
 PREDICTED = "predicted"  # the id of the key that marks a predicted link
+BATCH_ROWS = 2**16
 
 
 class _Key(NamedTuple):
@@ -130,8 +132,10 @@ def read_graphml(source: Source) -> Links:
     return links
 
 
-def _key(key_id: str, domain: str, title: str, kind: str) -> str:
-    return f'<key id="{key_id}" for="{domain}" attr.name={quoteattr(title)} attr.type="{kind}"/>\n'
+def _key(key_id: str, domain: str, kind: str, default: str | None = None) -> str:
+    """Declare an attribute, whose title is its id."""
+    start = f'<key id="{key_id}" for="{domain}" attr.name="{key_id}" attr.type="{kind}"'
+    return f"{start}/>\n" if default is None else f"{start}><default>{default}</default></key>\n"
 
 
 def _data(key_id: str, value: Any) -> str:
@@ -141,6 +145,14 @@ def _data(key_id: str, value: Any) -> str:
 
 def _edge(source_id: str, target_id: str, data: str) -> str:
     return f"<edge source={source_id} target={target_id}>{data}</edge>\n"
+
+
+def _known_edges(rows: GraphRows, ids: list[str]) -> Iterator[str]:
+    known = _data(PREDICTED, "false")
+    columns: list[Any] = [rows.a, rows.b, *rows.values.values()]
+    for start in range(0, len(rows.a), BATCH_ROWS):
+        for a, b, *values in zip(*(column[start : start + BATCH_ROWS].tolist() for column in columns)):
+            yield _edge(ids[a], ids[b], known + "".join(map(_data, rows.values, values)))
 
 
 def _predicted_edges(graph: Graph, tables: Iterable[pd.DataFrame], ids: list[str]) -> Iterator[str]:
@@ -155,28 +167,48 @@ def _predicted_edges(graph: Graph, tables: Iterable[pd.DataFrame], ids: list[str
                 yield _edge(ids[a], ids[b], _data(PREDICTED, "true") + score_data)
 
 
+def _feature_data(features: Any, node: int) -> str:
+    """Return a node's features that are not 0, which is their default."""
+    if features is None:
+        return ""
+    if isinstance(features, np.ndarray):
+        columns = np.flatnonzero(features[node])
+        values = features[node, columns]
+    else:
+        row = slice(*features.indptr[node : node + 2])
+        columns, values = features.indices[row], features.data[row]
+    return "".join(
+        _data(f"{FEATURE_PREFIX}{column}", value) for column, value in zip(columns, values.tolist())
+    )
+
+
 def _document(graph: Graph, predicted: Iterable[pd.DataFrame]) -> Iterator[str]:
-    names = [str(name) for name in graph.names[0].index.tolist()]
-    num_sources = len(names)
-    if graph.bipartite:
-        names += map(str, graph.names[1].index.tolist())
+    names = [str(name) for side in graph.names_of_each_side for name in side.index.tolist()]
+    num_sources = len(graph.names[0].index)
     are_distinct = len(set(names)) == len(names)
     ids = [quoteattr(name if are_distinct else f"n{number}") for number, name in enumerate(names)]
+    rows = graph_rows(graph.topology)
+    features = graph.topology.node_features
 
     yield '<?xml version="1.0" encoding="UTF-8"?>\n<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
-    yield _key("name", "node", "name", "string")  # which Cytoscape shows
-    yield _key("label", "node", "label", "string")  # which Gephi shows
+    yield _key("name", "node", "string")  # which Cytoscape shows
+    yield _key("label", "node", "string")  # which Gephi shows
     if graph.bipartite:
-        yield _key("side", "node", "side", "string")
-    yield _key(PREDICTED, "edge", PREDICTED, "boolean")
-    yield _key("score", "edge", "score", "double")
-    yield '<graph edgedefault="undirected">\n'
+        yield _key("side", "node", "string")
+    if features is not None:
+        yield from (
+            _key(f"{FEATURE_PREFIX}{column}", "node", "double", "0") for column in range(features.shape[1])
+        )
+    yield _key(PREDICTED, "edge", "boolean")
+    yield from (_key(title, "edge", "double") for title in ["score", *rows.values])
+    yield f'<graph edgedefault="{"directed" if graph.directed else "undirected"}">\n'
     for number, name in enumerate(names):
         side = _data("side", "source" if number < num_sources else "target") if graph.bipartite else ""
-        yield f"<node id={ids[number]}>{_data('name', name)}{_data('label', name)}{side}</node>\n"
-    known = _data(PREDICTED, "false")
-    for links in torch.stack(graph.topology.named_links, dim=1).split(2**16):
-        yield from (_edge(ids[a], ids[b], known) for a, b in links.tolist())
+        data = _data("name", name) + _data("label", name) + side + _feature_data(features, number)
+        yield f"<node id={ids[number]}>{data}</node>\n"
+    if graph.directed:  # each node has a second name rank, as a target
+        ids = ids + ids
+    yield from _known_edges(rows, ids)
     yield from _predicted_edges(graph, predicted, ids)
     yield "</graph>\n</graphml>\n"
 

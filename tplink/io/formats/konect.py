@@ -76,5 +76,5 @@ def read_konect(source: Source) -> Links:
         source.report.offers.pop("weight", None)
     links = _read_dynamic(source, is_symmetric) if "dynamic" in kinds else read_edges(source)
     if counts_rows:
-        links = links._replace(weights=np.ones(links.num_links()))
+        links = links._replace(weights=np.ones(links.num_rows()))
     return links._replace(is_undirected=is_symmetric)

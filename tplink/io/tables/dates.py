@@ -62,7 +62,8 @@ def parse_times(cells: pd.Series, time_format: str | None, label: str) -> pd.Ser
     """Return a column of times as numbers if all are, and else as dates."""
     numbers = pd.to_numeric(cells, errors="coerce")
     if time_format is None and numbers.notna().all():
-        return numbers
+        # `to_numeric` may round the last digit of a fraction, and `astype` does not.
+        return cells.astype(float) if numbers.dtype.kind == "f" else numbers
     dates = parse_dates(cells, time_format, label)
     if dates.notna().all():
         return dates

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -86,6 +86,16 @@ def _parsed_column(chunks: list[Chunk], role: str) -> np.ndarray:
     return np.concatenate([mask(chunk.values[role]) for chunk in chunks])
 
 
+def weights_and_times(chunks: list[Chunk], source: Source) -> dict[str, Any]:
+    """Return the columns "weight" and "time", as far as they were read."""
+    values: dict[str, Any] = {}
+    if "weight" in chunks[0].values:
+        values["weight"] = _parsed_column(chunks, "weight")
+    if "time" in chunks[0].values:
+        values["time"] = parse_times(value_column(chunks, "time"), source.options.time_format, source.label)
+    return values
+
+
 def links_of(chunks: list[Chunk], titles: list[str] | None, source: Source) -> Links:
     """Return a table's rows as links, with their weights, times and labels."""
     options, report = source.options, source.report
@@ -98,12 +108,9 @@ def links_of(chunks: list[Chunk], titles: list[str] | None, source: Source) -> L
         report.doubts.append(
             f"took no link from {counted(int((~is_link).sum()), 'row')} labelled 0; {advice}"
         )
-    times = None
-    if options.time is not None:
-        times = parse_times(value_column(chunks, "time"), options.time_format, source.label)
-    links = Links(LinkTable(names_frame(chunks, bipartite), titles, is_link), times)
-    if "weight" in chunks[0].values:
-        links = links._replace(weights=_parsed_column(chunks, "weight"))
+    rows = LinkTable(names_frame(chunks, bipartite), titles, is_link)
+    values = weights_and_times(chunks, source)
+    links = Links(rows, times=values.get("time"), weights=values.get("weight"))
     if "undirected" in chunks[0].values:
         links = links._replace(is_undirected=_parsed_column(chunks, "undirected"))
     return links

@@ -18,6 +18,7 @@ from tplink.io.tables.titles import (
     TIME_TITLE,
     WEIGHT_TITLE,
     Row,
+    columns_if_present,
     label_column,
     link_type_column,
     time_column,
@@ -65,6 +66,7 @@ class Selection:
                     f"column {quote(options.weight)} cannot hold both the weights and an end of the links;"
                     " name the ends (--columns, columns=). Positions count from 1"
                 )
+        self.value_columns |= columns_if_present(options.if_present, header, ends, num_columns)
         if options.directed and (kind := link_type_column(header)) is not None:
             self.value_columns["undirected"] = kind
         label = label_column(header)
@@ -93,6 +95,8 @@ class Selection:
                 taken.append(f"{role}s from column {self._title(self.value_columns[role])!r}")
             elif len(found := titled(pattern, self.header)) == 1 and found[0] not in self.ends:
                 report.offers[role] = f"the column {self._title(found[0])!r}"
+        if "weight" not in self.value_columns and "weight" not in report.offers:
+            taken.append("and no weights")
         report.notes.append(", ".join(taken))
 
     def _weights(self, cells: pa.Array, keep: np.ndarray, row_error: RowError) -> pa.Array:

@@ -1,10 +1,10 @@
 """What the titles in a header say about the columns. `width` is the number of names in a row: 2, or 1."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from tplink.errors import TplinkError, quote, unknown
-from tplink.graph.sides import names_two_kinds, plain_title
+from tplink.graph.sides import TIME_TITLES, WEIGHT_TITLES, names_two_kinds, plain_title
 
 Row = list[str]
 
@@ -27,8 +27,8 @@ LINK_WORDS = "score|rating|weight|relation|predicate|interaction|type|time|date|
 ROW_TITLE = re.compile(
     r"(index|row|edge|link|rating|(biogrid)?interaction)(id)?|time(stamp)?|date|unnamed0\d*|"
 )
-TIME_TITLE = re.compile("time(stamp)?|date(time)?|year")
-WEIGHT_TITLE = re.compile("(edge|link)?weights?")
+TIME_TITLE = re.compile("|".join([*TIME_TITLES, "year"]))
+WEIGHT_TITLE = re.compile("|".join(WEIGHT_TITLES))
 # These count only if the caller asks for weights, and no column has the plain title.
 OTHER_WEIGHT_TITLE = re.compile("w|value|count|rating|strength|(combined)?score")
 # How the titles of the two ends differ, as in from_id and to_id, or in gene A and gene B.
@@ -160,6 +160,27 @@ def time_column(column: str | int | bool, header: Row | None) -> int:
     if len(found) != 1:
         raise TplinkError("cannot tell which column holds the times; name it (--time, time=)")
     return found[0]
+
+
+def columns_if_present(
+    wanted: Mapping[str, str | int | bool], header: Row | None, ends: list[int], num_columns: int
+) -> dict[str, int]:
+    """Return the columns of "weight" and "time" that a file of further links has; it may have neither.
+
+    `wanted` has the options with which the graph's own file was read.
+    """
+    if header is None:
+        spare = [column for column in range(num_columns) if column not in ends]
+        positions = {role: int(asked) - 1 for role, asked in wanted.items() if str(asked).isdecimal()}
+        in_order = dict(zip(wanted, spare)) if len(spare) == len(wanted) else {}
+        return {role: column for role, column in (in_order | positions).items() if column in spare}
+    found = {}
+    for role, asked in wanted.items():
+        same_title = [column for column, title in enumerate(header) if title.lower() == str(asked).lower()]
+        usual = titled(WEIGHT_TITLE if role == "weight" else TIME_TITLE, header)
+        if candidates := [column for column in same_title + usual if column not in ends]:
+            found[role] = candidates[0]
+    return found
 
 
 def link_type_column(header: Row | None) -> int | None:
