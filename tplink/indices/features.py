@@ -49,14 +49,15 @@ def features_of(graph: Topology) -> Matrix:
 
 def feature_row(graph: Topology) -> Tensor:
     """Return the row of the features that belongs to each id, [n]. Twins share a row."""
-    return graph.name_rank % features_of(graph).shape[0]
+    return graph.node_rank(graph.name_rank)
 
 
-def _scaled_rows(matrix: Matrix, factors: np.ndarray) -> Matrix:
-    """Multiply each row of a matrix by its factor."""
+def unit_length(matrix: Matrix) -> Matrix:
+    """Scale each row of a matrix to length 1. A row of zeros stays as it is."""
     from scipy.sparse import diags_array
 
-    return diags_array(factors, format="csr") @ matrix
+    lengths = np.sqrt((matrix * matrix).sum(axis=1))
+    return diags_array(1 / np.where(lengths > 0, lengths, 1), format="csr") @ matrix
 
 
 @per_graph
@@ -65,7 +66,7 @@ def neighbourhoods(graph: Topology) -> Matrix:
     from scipy.sparse import csr_array
 
     size = features_of(graph).shape[0]
-    a, b = (end.cpu().numpy() % size for end in graph.named_links)
+    a, b = (graph.node_rank(end).cpu().numpy() for end in graph.named_links)
     own = np.arange(size)
     cells = np.concatenate([a, b, own]), np.concatenate([b, a, own])
     return csr_array((np.ones(len(cells[0])), cells), shape=(size, size)).sign()
@@ -92,14 +93,13 @@ def averaging_bytes(features: Matrix, steps: int, graph: Topology) -> int:
 class UnitRows(ABC):
     """The rows of a matrix, each scaled to length 1, so that their dot products are cosines.
 
-    A row of zeros stays as it is. All methods take row numbers, and return tensors on their device.
+    All methods take row numbers, and return tensors on their device.
     """
 
     @staticmethod
     def of(matrix: Matrix, device: torch.device) -> "UnitRows":
         """Scale the rows of a dense or a sparse matrix."""
-        lengths = np.sqrt((matrix * matrix).sum(axis=1))
-        unit = _scaled_rows(matrix, 1 / np.where(lengths > 0, lengths, 1))
+        unit = unit_length(matrix)
         if isinstance(unit, np.ndarray):
             return DenseRows(torch.from_numpy(unit).to(device))
         return SparseRows(unit)

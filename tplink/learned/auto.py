@@ -7,14 +7,15 @@ import numpy as np
 
 from tplink.core.rebuild import without_isolated_nodes
 from tplink.core.topology import Topology
-from tplink.errors import counted, whole_number
+from tplink.errors import whole_number
 from tplink.evaluation.limits import MOST_RANKED
 from tplink.evaluation.measure import Metric, Request, measure
-from tplink.indices import Index, register, resolve_index, tagged
+from tplink.indices import Index, register, tagged
 from tplink.indices.base import require_choice
 from tplink.indices.fitting import Chooser
 from tplink.indices.tags import AUTO, EVALUATE
-from tplink.learned.inner import inner_trials
+from tplink.learned.inner import counted_splits, inner_trials, note_unusable_times, time_windows
+from tplink.learned.recency import HALFLIVES, recent_indices
 from tplink.runtime.memory import Memory
 from tplink.runtime.notes import held_notes, log
 from tplink.scoring.job import Job
@@ -26,8 +27,16 @@ EXACT_NODES = 300  # from this size on, a sampled AUC is the cheaper one
 
 
 def candidates(graph: Topology) -> list[str]:
-    """List the indices and settings that `auto` tries on this graph, by their tags."""
-    return [str(index) for index in tagged(graph, EVALUATE, AUTO)]
+    """List the indices and settings that `auto` tries on this graph, by their tags and by its times."""
+    return [str(index) for index in [*tagged(graph, EVALUATE, AUTO), *_recent(graph, graph)]]
+
+
+def _recent(graph: Topology, past: Topology) -> list[Index]:
+    """Return the candidates with a half-life, if the graph is cut by time.
+
+    A half-life follows the pace of the graph that is scored, so each `past` of the graph gets its own.
+    """
+    return recent_indices(past, HALFLIVES) if time_windows(graph) else []
 
 
 @register
@@ -47,8 +56,8 @@ class Auto(Chooser):
 
     def choose(self, graph: Topology, memory: Memory) -> Index:
         graph = without_isolated_nodes(graph)  # nodes that only a test names must not sway the choice
-        names = candidates(graph)
-        indices = [resolve_index(name, graph.kind, False) for name in names]
+        note_unusable_times(self, graph)
+        timeless = tagged(graph, EVALUATE, AUTO)
         exact = None if graph.num_nodes < EXACT_NODES else False
         request = Request([Metric(self.metric, None)], self.top, "uniform", exact)
         if self.metric == "auc":
@@ -61,18 +70,18 @@ class Auto(Chooser):
         with held_notes():
             trials = inner_trials(graph, hidden_links, most_trials, self.seed, "choosing")
             for number, trial in enumerate(trials):
-                results = measure(
-                    trial, Job.fitting(trial.train, indices, memory), request, [self.seed, number, 3]
-                )
+                job = Job.fitting(trial.train, [*timeless, *_recent(graph, trial.train)], memory)
+                results = measure(trial, job, request, [self.seed, number, 3])
                 values.append([result.values[self.metric] for result in results])
         means = np.mean(values, axis=0) if values else np.full(1, math.nan)
         best = int(means.argmax())
+        index = [*timeless, *_recent(graph, graph)][best]
         log.warning(
             "%s chose %s, with %s %.3f on %s",
             self,
-            names[best],
+            index,
             self.metric,
             means[best],
-            counted(len(values), "inner split"),
+            counted_splits(graph, len(values)),
         )
-        return indices[best]
+        return index

@@ -1,7 +1,7 @@
-"""The signals that `stack` computes for a pair.
+"""The structural signals of `stack`: those that need nothing but the links. `groups/` has the others.
 
 `explain` shows their names, with the nodes in place of "first" and "second". The first end is the one with
-the higher degree or, in a bipartite graph, the source.
+the higher degree or, in a bipartite or directed graph, the source.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ from torch import Tensor
 
 from tplink.core.pairs import Pairs
 from tplink.core.path_weights import counted_paths, finite, weighted_paths
-from tplink.core.topology import Topology, per_graph
+from tplink.core.topology import Topology
 from tplink.indices import Index
 from tplink.indices.energy import clustering_of
 from tplink.indices.local import AdamicAdar, ResourceAllocation
@@ -139,7 +139,11 @@ class Signals:
 
     def of_pairs(self, x: Tensor, y: Tensor, tagged: Sequence[Index], workspace: int) -> dict[str, Tensor]:
         """Return each signal [P] by its name. The scores of the `tagged` indices are among them."""
-        pairs = Pairs(self.graph, x.minimum(y), x.maximum(y), workspace)
+        return self.of_ordered_pairs(Pairs(self.graph, x.minimum(y), x.maximum(y), workspace), tagged)
+
+    def of_ordered_pairs(self, pairs: Pairs, tagged: Sequence[Index]) -> dict[str, Tensor]:
+        """Return the signals of pairs whose x is to be the first end."""
+        x, y = pairs.x, pairs.y
         part = self.graph.components
         found = {
             f"{name} of {end}": values[nodes]
@@ -151,9 +155,3 @@ class Signals:
         found.update(self._low_rank(pairs))
         found.update(self._scores(pairs, tagged) if self.graph.two_sided else self._local(pairs, tagged))
         return {name: values.nan_to_num(0, 0, 0) for name, values in found.items()}
-
-
-@per_graph
-def signals_of(graph: Topology) -> Signals:
-    """Return a graph's signal tables, which are built on first use."""
-    return Signals(graph)
