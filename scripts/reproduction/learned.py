@@ -11,17 +11,19 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import torch
+from scipy.sparse import load_npz
 
 import tplink as tp
 from benchmarks.workload import add_data_option, locate, markdown
-from reproduction import calibration
+from reproduction import attributes, calibration
 from reproduction.reproduce import SYNTHETIC, published
 from tplink.learned.auto import candidates
 
 BIPARTITE = ["enzyme", "ionchannel", "gpcr", "malaria"]  # the others are too small for stack
 GRAPHS = [*(name for name in published("pic-auc").index if name not in SYNTHETIC), *BIPARTITE]
 DEVELOPMENT = ["aids", "fwfb", "ce", "email", "hamster", "figeys", "gpcr"]
-SECTIONS = ["default", "papers", "citeseer", "calibration"]
+WITH_FEATURES = "citeseer with features"
+SECTIONS = ["default", "papers", "citeseer", "calibration", *attributes.SECTIONS]
 
 
 def best_single(table, metric):
@@ -46,10 +48,11 @@ def by_papers_protocol(name, graph, options):
     return row
 
 
-def citeseer(data, options):
+def citeseer(name, data, options):
     folder = data / "heart"
     train, test = (np.loadtxt(folder / f"citeseer_{part}_pos.tsv", dtype=int) for part in ("train", "test"))
-    graph = tp.Graph(train)
+    features = load_npz(folder / "citeseer_features.npz") if name == WITH_FEATURES else None
+    graph = tp.Graph(train, node_features=features)
     negatives = np.load(folder / "citeseer_heart_test_samples.npy")
     stacks = [f"stack:seed={options['seed'] + run}" for run in range(options["repeats"])]
     table = tp.evaluate(graph, [*stacks, *candidates(graph.topology)], test=test, negatives=negatives)
@@ -63,7 +66,9 @@ def measure(job, data, options):
     section, name = job
     print(section, name, file=sys.stderr)
     if section == "citeseer":
-        return citeseer(data, options)
+        return citeseer(name, data, options)
+    if section in attributes.SECTIONS:
+        return attributes.measure(section, name, data, options)
     graph = tp.load(locate(name, data), bipartite=name in BIPARTITE)
     if section == "calibration":
         return calibration.count_by_tenth(graph, options["seed"])
@@ -72,9 +77,18 @@ def measure(job, data, options):
     return by_default_protocol(graph, options)
 
 
-def accuracy_table(rows):
+def graphs_of(section, data):
+    """List the graphs of a section that are in the data folder."""
+    if section == "citeseer":
+        return ["citeseer", WITH_FEATURES] if locate("citeseer_test_pos", data) else []
+    if section in attributes.SECTIONS:
+        return attributes.graphs_of(section, data)
+    return [name for name in GRAPHS if locate(name, data)]
+
+
+def accuracy_table(rows, with_mean):
     table = pd.DataFrame.from_dict(rows, "index")
-    if len(table) > 1:
+    if with_mean:
         table.loc["mean"] = table.mean(numeric_only=True)
     cells = table.map(
         lambda value: value if isinstance(value, str) else "" if np.isnan(value) else f"{value:.3f}"
@@ -90,17 +104,18 @@ def main():
     parser.add_argument("--processes", type=int, default=os.cpu_count())
     add_data_option(parser)
     args = parser.parse_args()
-    graphs = [name for name in GRAPHS if locate(name, args.data)]
-    fixed = ["citeseer"] if locate("citeseer_test_pos", args.data) else []
     run = partial(measure, data=args.data, options={"repeats": args.repeats, "seed": args.seed})
     with ProcessPoolExecutor(args.processes, multiprocessing.get_context("spawn")) as pool:
         for section in args.sections:
-            names = fixed if section == "citeseer" else graphs
+            names = graphs_of(section, args.data)
             if not names:
                 print(f"skipping {section}: its graphs are not in {args.data}", file=sys.stderr)
                 continue
             rows = dict(zip(names, pool.map(run, [(section, name) for name in names])))
-            table = calibration.table(rows, DEVELOPMENT) if section == "calibration" else accuracy_table(rows)
+            if section == "calibration":
+                table = calibration.table(rows, DEVELOPMENT)
+            else:
+                table = accuracy_table(rows, with_mean=section != "citeseer" and len(rows) > 1)
             print(f"### {section}\n\n{table}\n", flush=True)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tplink.core.pair_space import BIPARTITE, DIRECTED, UNIPARTITE
 from tplink.core.rebuild import without_isolated_nodes
 from tplink.core.topology import Topology
 from tplink.errors import whole_number
@@ -45,6 +46,7 @@ class Auto(Chooser):
     """The index that does best, by auc or precision, when some of the graph's own links are hidden"""
 
     name = "auto"
+    kinds = (UNIPARTITE, BIPARTITE, DIRECTED)
     metric: str = "auc"
     top: int = 100
     seed: int = 0

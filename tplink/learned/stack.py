@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tplink.core.pair_space import BIPARTITE, DIRECTED, UNIPARTITE
 from tplink.core.rebuild import REBUILD_BYTES_PER_LINK, without_isolated_nodes
 from tplink.core.topology import WEIGHT, Topology
 from tplink.errors import TplinkError, whole_number
@@ -102,6 +103,7 @@ class Blend(Index):
     """
 
     name = "stack"
+    kinds = (UNIPARTITE, BIPARTITE, DIRECTED)
     terms_add_up_to = "log odds"
 
     def __init__(self, facts: dict[str, Any]) -> None:
@@ -196,6 +198,7 @@ class Stack(Chooser, Learner):
     """A gradient-boosted blend of indices, trained to find links that are hidden from the graph itself"""
 
     name = "stack"
+    kinds = (UNIPARTITE, BIPARTITE, DIRECTED)
     seed: int = 0
 
     def __post_init__(self) -> None:
