@@ -138,6 +138,8 @@ def test_a_newcomers_links_weigh_one_unless_they_are_given():
     ]
     with pytest.raises(tp.TplinkError, match=r"the pair \('x', 'b'\), has the negative weight"):
         tp.recommend(graph, "cn", new={"x": {"b": -1}})
+    with pytest.raises(tp.TplinkError, match="cannot have weights, as the graph has none"):
+        tp.recommend(tp.Graph([("a", "b")]), "cn", new={"x": {"b": 2}})
 
 
 def test_directed_rankings_keep_the_order_of_each_pair(backend):

@@ -54,6 +54,8 @@ INPUTS = {
     "list": lambda: (PAIRS, WEIGHTS),
     "tensor": lambda: (torch.tensor(PAIRS).T, torch.tensor(WEIGHTS, requires_grad=True)[:, None]),
     "series of text": lambda: (table(), table().weight.astype(str)),
+    "list of tensors": lambda: (PAIRS, list(torch.tensor(WEIGHTS))),
+    "own column": lambda: (table("seats"), table("seats").seats),
     "title": lambda: (table("seats"), "seats"),
     "usual title": lambda: (table("Weight"), True),
     "scipy": lambda: (matrix(), True),
@@ -140,6 +142,7 @@ def test_times_come_from_titles_and_every_row_is_an_event():
         ({"weights": pd.array([1, None], "Int64")}, "row 1 .* has no weight"),
         ({"weights": [np.inf, 1]}, "row 0 .* inf, which is not a finite number"),
         ({"weights": [1, "high"]}, "row 1 .* 'high', which is not a finite number"),
+        ({"weights": [1, 10**400]}, "row 1 .* not a finite number"),
         ({"weights": [1, [2]]}, "row 1 .* not a finite number"),
         ({"weights": pd.to_datetime(["2020", "2021"])}, "row 0 .* not a finite number"),
         ({"weights": [1]}, "each of the 2 rows, not 1"),
@@ -173,6 +176,11 @@ def test_times_come_from_titles_and_every_row_is_an_event():
 def test_bad_values_are_refused(options, message):
     with pytest.raises(tp.TplinkError, match=message):
         tp.Graph(PATH, **options)
+
+
+def test_a_misspelt_title_is_refused_with_the_tables_titles():
+    with pytest.raises(tp.TplinkError, match=r"no column 'seets'; give one of .*'seats'"):
+        tp.Graph(table("seats"), weights="seets")
 
 
 def test_a_missing_weight_in_another_librarys_graph_is_refused():

@@ -19,6 +19,7 @@ from tplink_kernels.ragged import offsets
 
 REBUILD_BYTES_PER_LINK = 220  # the peak while `rebuild` runs
 REBUILD_BYTES_PER_EVENT = 120
+REBUILD_BYTES_PER_FEATURE = 24
 
 
 class MoreNodes(NamedTuple):
@@ -32,7 +33,12 @@ class MoreNodes(NamedTuple):
 def rebuild_bytes(graph: Topology, more_rows: int = 0) -> int:
     """Estimate the peak memory of a rebuild that adds some rows."""
     events = 0 if graph.events is None else len(graph.events.link) + more_rows
-    return REBUILD_BYTES_PER_LINK * (graph.num_links + more_rows) + REBUILD_BYTES_PER_EVENT * events
+    feature_values = 0 if graph.node_features is None else graph.node_features.size  # those stored, if sparse
+    return (
+        REBUILD_BYTES_PER_LINK * (graph.num_links + more_rows)
+        + REBUILD_BYTES_PER_EVENT * events
+        + REBUILD_BYTES_PER_FEATURE * feature_values
+    )
 
 
 def spread_features(graph: Topology, nodes: MoreNodes) -> Any:

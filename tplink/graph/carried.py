@@ -32,14 +32,14 @@ class Carried(NamedTuple):
     directed: bool | None = None  # None if the input does not say whether its links have directions
     is_matrix: bool = False  # whether an undirected link is expected to come in both directions
     node_features: Any = None
-    is_reversed: Any = None  # as in `IndexedLinks`
 
     @classmethod
     def of_table(cls, pairs: Any, ends: Collection[str] | None) -> "Carried":
         """Return the columns of a DataFrame other than its two `ends`. Other pairs carry nothing."""
         if not isinstance(pairs, pd.DataFrame):
             return cls()
-        titles = [title for title in pairs.columns if str(title) not in (ends or ())]
+        known_ends = ends if ends and len(ends) == 2 else ()
+        titles = [title for title in pairs.columns if str(title) not in known_ends]
         return cls("column", titles, lambda title: pairs[title] if title in titles else None)
 
     def usual_title(self, option: str) -> Hashable | None:

@@ -10,7 +10,7 @@ from tplink.errors import TplinkError, quote
 from tplink.graph.build import Encoded, encode_indexed, encode_pairs, node_counts
 from tplink.graph.carried import Carried, is_asked
 from tplink.graph.inputs import LinkTable, link_table
-from tplink.graph.interop import from_other_library
+from tplink.graph.interop import IndexedLinks, from_other_library
 from tplink.graph.names import Names
 from tplink.graph.node_features import with_node_features
 from tplink.graph.sides import names_two_kinds, why_two_sided
@@ -65,17 +65,12 @@ def _encode_table(table: LinkTable, options: GraphOptions) -> Encoded:
     return encoded
 
 
-def _encode(edges: Any, table: LinkTable, options: GraphOptions) -> tuple[Encoded, Carried]:
-    """Encode the rows of any kind of input, and return what else it carries."""
-    foreign = from_other_library(edges, options.bipartite, weighted=options.weights is True)
-    if foreign is None:
-        return _encode_table(table, options), Carried.of_table(edges, table.titles)
-    links, carried = foreign
+def _encode_foreign(links: IndexedLinks, options: GraphOptions) -> Encoded:
+    """Encode the links of a matrix or of another library's graph."""
     if options.bipartite is False:
         links = links.one_sided()
     counts = node_counts(options.num_nodes, len(links.names) == 2)
-    carried = carried._replace(is_reversed=links.is_reversed)
-    return encode_indexed(links, counts, options.device, options.memory), carried
+    return encode_indexed(links, counts, options.device, options.memory)
 
 
 def _features(asked: Any, carried: Carried) -> Any:
@@ -106,7 +101,11 @@ def graph_parts(edges: Any, options: GraphOptions) -> GraphParts:
         raise TplinkError(f"directed must be True or False, not {quote(options.directed)}")
     directed = bool(options.directed)
     table = link_table(edges, options.labels, value_titles=[options.weights, options.times])
-    encoded, carried = _encode(edges, table, options)
+    foreign = from_other_library(edges, options.bipartite, weighted=options.weights is True)
+    links, carried = foreign or (None, Carried.of_table(edges, table.titles))
+    weights = carried.values("weights", options.weights)
+    times = carried.values("times", options.times)
+    encoded = _encode_table(table, options) if links is None else _encode_foreign(links, options)
     is_bipartite = encoded.sources is not encoded.targets
     if directed and is_bipartite:
         raise TplinkError(
@@ -120,13 +119,12 @@ def graph_parts(edges: Any, options: GraphOptions) -> GraphParts:
         encoded, features = with_node_features(encoded, given, options.num_nodes is None, options.memory)
 
     names = encoded.sources, encoded.targets
-    weights = carried.values("weights", options.weights)
-    times = carried.values("times", options.times)
     is_doubled = directed and carried.directed is False  # an undirected link leads both ways
     if weights is not None or times is not None or is_doubled:
         num_rows = 2 * len(encoded.x) if is_doubled else len(encoded.x)
         claim(options.device, options.memory, VALUE_BYTES_PER_ROW * num_rows, "building the graph")
-    given_rows = GivenRows(names, encoded.x, encoded.y, table.is_link, weights, times, carried.is_reversed)
+    is_reversed = None if links is None else links.is_reversed
+    given_rows = GivenRows(names, encoded.x, encoded.y, table.is_link, weights, times, is_reversed)
     rows, loops = given_rows.links(directed)
     num_sources = len(encoded.sources.index)
     if is_doubled:

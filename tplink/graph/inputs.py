@@ -1,7 +1,7 @@
 """The caller's pairs and nodes, as columns of names."""
 
 import os
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -105,7 +105,7 @@ def _label_title(frame: pd.DataFrame) -> Hashable | None:
     return titles[0] if len(titles) == 1 and frame.shape[1] > 2 else None
 
 
-def pair_frame(frame: pd.DataFrame, value_titles: Iterable[Any] = ()) -> pd.DataFrame:
+def pair_frame(frame: pd.DataFrame, value_titles: Sequence[Any] = ()) -> pd.DataFrame:
     """Return the columns of the two ends.
 
     They are source and target if those stand side by side. Otherwise they are all columns but the label, the
@@ -113,7 +113,12 @@ def pair_frame(frame: pd.DataFrame, value_titles: Iterable[Any] = ()) -> pd.Data
     """
     if ("source", "target") in pairwise(frame.columns):
         return frame[["source", "target"]]
-    dropped = [_label_title(frame), *filter(is_title, value_titles)]
+    of_series = [values.name for values in value_titles if isinstance(values, pd.Series)]
+    dropped = [
+        _label_title(frame),
+        *filter(is_title, value_titles),
+        *(of_series if frame.shape[1] > 2 else []),
+    ]
     titles = [title for title in frame.columns if title not in dropped]
     unusual = [title for title in titles if plain_title(title) not in WEIGHT_TITLES + TIME_TITLES]
     if len(unusual) == 2:
@@ -123,10 +128,10 @@ def pair_frame(frame: pd.DataFrame, value_titles: Iterable[Any] = ()) -> pd.Data
     return frame.loc[:, frame.columns.isin(titles)]
 
 
-def link_table(pairs: Any, labels: bool = True, value_titles: Iterable[Any] = ()) -> LinkTable:
+def link_table(pairs: Any, labels: bool = True, value_titles: Sequence[Any] = ()) -> LinkTable:
     """Return pairs with their titles and, if `labels`, which rows a 0/1 column `label` calls links.
 
-    `value_titles` holds the caller's `weights` and `times`, which may be titles of columns that are no ends.
+    `value_titles` holds the caller's `weights` and `times`, which may be columns of the table, or titles.
     """
     if isinstance(pairs, LinkTable):
         return pairs

@@ -35,12 +35,18 @@ def _one_for_each_row(values: Any, option: str, rows: int) -> pd.Series:
     return series.astype(object) if isinstance(series.dtype, pd.CategoricalDtype) else series
 
 
+def _as_float(value: Any) -> float:
+    """Return a number, or a text of one, as a float. Anything else gives NaN."""
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        return np.nan
+
+
 def as_floats(values: pd.Series) -> np.ndarray:
     """Return a new float64 array of the values, with NaN for each that is no real number."""
-    if values.dtype.kind not in "biufmMc":
-        values = pd.to_numeric(values.astype(object), errors="coerce")
-    if values.dtype.kind in "mMc":  # durations, dates and complex numbers
-        return np.full(len(values), np.nan)
+    if values.dtype.kind not in "biuf":
+        return np.array([_as_float(value) for value in values.tolist()], float)
     return values.to_numpy(float, copy=True, na_value=np.nan)
 
 

@@ -41,8 +41,10 @@ class Newcomers:
             lists = [_neighbours_of(nodes) for nodes in new.values()]
             owner = np.repeat(np.arange(len(lists)), list(map(len, lists)))
             neighbours = as_column([name for pairs in lists for name, _ in pairs], "new")
-            weights = [weight for pairs in lists for _, weight in pairs]
-            carried = Carried(titles=["weight"], column=lambda title: weights)
+            weights: list[Any] | None = [weight for pairs in lists for _, weight in pairs]
+            carried = Carried()
+            if not any(isinstance(nodes, Mapping) for nodes in new.values()):
+                weights = None
             is_link = np.ones(len(owner), bool)
         else:
             table = link_table(new)
@@ -51,6 +53,7 @@ class Newcomers:
             self.names = pd.Index(names)
             neighbours = ends[not are_targets]
             carried = Carried.of_table(new, table.titles)
+            weights = None
             # A row labelled 0 only names its new node.
             is_link = np.ones(len(owner), bool) if table.is_link is None else table.is_link
         if not len(self.names):
@@ -70,7 +73,7 @@ class Newcomers:
         self.owner: Tensor = torch.from_numpy(owner).to(graph.device)
         self.neighbour: Tensor = ids
         self.is_link = is_link & (ids >= 0).cpu().numpy()
-        self.weights = values_of_new_rows(graph.topology, carried, "weights", None)
+        self.weights = values_of_new_rows(graph.topology, carried, "weights", weights)
         self.times = values_of_new_rows(graph.topology, carried, "times", None)
 
     def joined(self, as_newcomers: bool, memory: Memory) -> Graph:
