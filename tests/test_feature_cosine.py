@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import torch
 from scipy import sparse
 
 import tplink as tp
@@ -40,7 +41,7 @@ def case(kind, steps, form, device="cpu"):
         (NODES, NODES) if is_bipartite else NODES,
         bipartite=is_bipartite,
         directed=kind == "directed",
-        node_features=form(features),
+        node_features=(form(features[:NODES]), form(features[NODES:])) if is_bipartite else form(features),
         device=device,
     )
     return graph, rows[:NODES] @ rows[-NODES:].T, is_open
@@ -70,7 +71,9 @@ def test_pairs_and_rankings(kind, steps, form):
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-def test_on_each_backend_in_small_batches(backend, form, workspace):
+def test_on_each_backend_in_small_batches(backend, form, workspace, monkeypatch):
+    if str(backend) != "cpu" and not torch.cuda.is_available():
+        monkeypatch.setenv("TPLINK_KERNELS", "torch")  # it has no Triton kernel of its own
     workspace(20_000)
     check(*case("unipartite", 1, form, backend), "feature_cosine")
 

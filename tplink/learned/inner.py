@@ -80,11 +80,11 @@ def counted_splits(graph: Topology, count: int) -> str:
     return counted(count, "inner split") + (" by time" if time_windows(graph) else "")
 
 
-def _sampled(trial: Trial, fraction: float, random: np.random.Generator) -> Trial:
-    """Keep a fraction of the probe links. The others stay among the known pairs, and so are no negatives."""
-    kept = np.sort(random.permutation(len(trial.x))[: math.ceil(fraction * len(trial.x))])
+def _sampled(trial: Trial, count: int, random: np.random.Generator) -> Trial:
+    """Keep `count` of the probe links. The others stay among the known pairs, and so are no negatives."""
+    kept = np.sort(random.permutation(len(trial.x))[:count])
     positions = torch.from_numpy(kept).to(trial.x.device)
-    skipped_links = round(trial.skipped_links * len(kept) / max(len(trial.x), 1))
+    skipped_links = round(trial.skipped_links * count / len(trial.x))
     return trial._replace(x=trial.x[positions], y=trial.y[positions], skipped_links=skipped_links)
 
 
@@ -103,7 +103,7 @@ def _trials_by_time(
     count = max(min(int((hidden_so_far < links).sum()) + 1, most_trials), FEWEST_WINDOWS)
     for window in with_progress(windows[:count], title):
         trial = narrowed(Trial.of(*cut_at_time(graph, window.cut, window.end)))
-        yield trial if len(trial.x) <= most_each else _sampled(trial, most_each / len(trial.x), random)
+        yield trial if len(trial.x) <= most_each else _sampled(trial, most_each, random)
 
 
 def _random_trials(

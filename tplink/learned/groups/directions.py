@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from tplink.core import ops
+from tplink.core.pair_space import DIRECTED
 from tplink.core.pairs import Pairs
 from tplink.core.rebuild import undirected
 from tplink.core.topology import Topology, per_graph
@@ -111,6 +112,7 @@ class LinkBack(Index):
     """A proposer of the pairs x → y for which y → x is a link. It favours ends whose links are mutual."""
 
     name = "links back"
+    kinds = (DIRECTED,)
 
     def score(self, pairs: Pairs) -> Tensor:
         graph = pairs.graph
