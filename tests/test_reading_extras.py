@@ -201,6 +201,20 @@ def test_dates_become_seconds(load):
     assert rows(graph) == [["a", "b", 86_400], ["b", "c", 12 * 86_400]]
 
 
+@pytest.mark.parametrize(
+    "cells",
+    [
+        "2.5;1,200.25;14,000;1.234",
+        "2,5;1.200,25;14.000;1,234",
+        "2,5;1\xa0200,25;14 000;1,234",
+        "2.5;1'200.25;14000;1.234",
+    ],
+)
+def test_clear_numbers_settle_what_the_marks_in_others_mean(load, cells):
+    content = "".join(f"{row};{row + 1};{cell}\n" for row, cell in enumerate(cells.split(";")))
+    assert load("from;to;w\n" + content, weight="w").weights.tolist() == [2.5, 1200.25, 14_000, 1.234]
+
+
 def test_a_row_that_is_left_out_needs_no_weight(load, caplog):
     content = "source,target,w,kind\na,b,-1,x\na,c,,x\nb,c,2,y\nc,d,0,y\n"
     graph = load(content, weight="w", where="kind=y")
@@ -294,6 +308,9 @@ FEATURE_FILES = {
     "bare.txt": "# no header\nc 3 1\na 1 0\nb 2 0\nlone 4 1\n",
     "titled.csv": "Features of 2026,,,\n\nname,size,old,\nc,3,1,\na,1,0,\nb,2,0,\nlone,4,1,\n",
     "x.xlsx": written(lambda stream: FEATURES.to_excel(stream, index=False)),
+    "offset.xlsx": written(lambda stream: FEATURES.to_excel(stream, index=False, startrow=2, startcol=2)),
+    "years.csv": "Gene,2020,2021\nc,3,1\na,1,0\nb,2,0\nlone,4,1\n",
+    "total.csv": FEATURES.to_csv(index=False) + "Total,10,2\n",
     "x.parquet": written(FEATURES.set_index("name").to_parquet),
     "x.jsonl": FEATURES.to_json(orient="records", lines=True),
 }
@@ -341,10 +358,10 @@ def test_features_in_the_file_of_the_graph(load):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("name,size,city\na,1,Rome\n", "line 2.*'Rome'.*column 'city'"),
-        ("name,size,age\na,1,2\nb,,2\n", "line 3.*lacks a feature.*column 'size'"),
-        ("name,size,age\na,1,2\nb,1\n", "line 3.*number of fields"),
-        ("name,size,age\na,1\nb,1,2\n", "line 2.*number of fields"),
+        ("name,size,city\na,1,Rome\n", "line 2.*column 'city'.*'Rome'"),
+        ("name,size,age\na,1,2\nb,,2\n", "line 3.*column 'size' lacks a feature"),
+        ("name,size,age\na,1,2\nb,1\n", "line 3.*have 3 fields"),
+        ("name,size,age\na,1\nb,1,2\n", "line 2.*have 3 fields"),
         ("name,size\na,1\n,2\n", "line 3.*does not start with a node"),
         ("a\nb\n", "has no features"),
         ("name,size\n", "has no features"),

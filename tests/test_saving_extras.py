@@ -1,5 +1,6 @@
 """Weights, directions, times and node features through saved files and the command line."""
 
+import io
 from pathlib import Path
 
 import networkx as nx
@@ -97,6 +98,8 @@ def test_version_1_has_only_the_order_of_its_links(tmp_path, caplog):
     tp.save(graph, tmp_path / "a.tplink")
     back = tp.load(tmp_path / "a.tplink", device="cpu")
     assert (back.times.tolist(), back.topology.events) == ([2, 0, 1], None)
+    with pytest.raises(tp.TplinkError, match="halflife needs the times"):
+        tp.predict(back, "plp:halflife=3")
     tp.save(graph, tmp_path / "a.csv")
     assert "has lost the order of the links" in caplog.text
 
@@ -195,6 +198,40 @@ def test_options_that_cannot_work(run, command, message):
 def test_added_links_bring_their_weights_and_times(run, more, row):
     assert run(f"convert flights.csv a.csv --with-edges more {ALL_OPTIONS}", more=more)[0] == 0
     assert row in Path("a.csv").read_text().splitlines()
+
+
+def test_pairs_keep_their_order_on_a_directed_graph(run):
+    graph = "flights.csv --directed --weight seats"
+    assert run(f"score {graph} p -i cn", p="c a\na c\n")[1] == "source\ttarget\tcn\nc\ta\t18\na\tc\t0\n"
+    assert run(f"score {graph} p -i cn", p="to,from\na,c\n")[1].endswith("c\ta\t18\n")
+    assert run(f"predict {graph} -i cn --exclude p", p="a c\n")[1].endswith("c\ta\t18\n")
+    assert run(f"predict {graph} -i cn --exclude p", p="c a\n")[1] == "source\ttarget\tscore\n"
+    for test, auc in [("c a\n", 1), ("a c\n", 1 / 3)]:  # against c→a, which scores, and two pairs that do not
+        table = pd.read_csv(io.StringIO(run(f"evaluate {graph} -i cn --test p", p=test)[1]), sep="\t")
+        assert table.auc.tolist() == [pytest.approx(auc)]
+
+
+def test_a_new_node_brings_its_weights(run):
+    out = run("recommend flights.csv --directed --weight seats -i cn --new n", n="from,to,seats\nz,b,5\n")[1]
+    assert out == "source\ttarget\tscore\nz\ta\t30\n"
+
+
+def test_a_model_of_a_directed_graph(run):
+    assert run("fit flights.csv --directed -i cn -o a.tpmodel")[0] == 0
+    assert tp.load_model("a.tpmodel").kind == "directed"
+    assert run("predict flights.csv --directed -i a.tpmodel")[1].endswith("c\ta\t1\n")
+
+
+def test_the_list_of_indices_says_which_use_weights_and_directions(run):
+    listed = pd.read_csv(io.StringIO(run("indices")[1]), sep="\t").set_index(["index", "graph"]).fillna("")
+    facts = listed[["parameters", "weights", "directed"]]
+    assert facts.loc["ra", "unipartite"].tolist() == ["", "yes", "yes"]
+    assert (
+        facts.loc["cn", "bipartite"].tolist() == facts.loc["car", "unipartite"].tolist() == ["", "no", "no"]
+    )
+    directed = pd.read_csv(io.StringIO(run("indices --directed")[1]), sep="\t").set_index("index")
+    assert set(directed.index) == {name for name, _ in listed.index[listed.directed == "yes"]}
+    assert directed.parameters["ra"] == "paths=forward"
 
 
 def test_each_side_has_its_own_file_of_features(run):

@@ -16,7 +16,7 @@ import tplink as tp
 from tplink import learned  # noqa: F401 - registers `auto` and `stack`
 from tplink.cli.evaluating import run_evaluation
 from tplink.cli.index_list import list_indices
-from tplink.cli.reading import read_graph, read_indices, read_names, read_one_index, table_layout
+from tplink.cli.reading import read_graph, read_indices, read_links, read_names, read_one_index, table_layout
 from tplink.distributed.workers import Workers
 from tplink.errors import counted, whole_number
 from tplink.graph.graph import Graph
@@ -55,7 +55,7 @@ def _rank(args: Namespace, workers: Workers) -> Iterator[pd.DataFrame]:
         yield tp.predict(graph, index, top, distributed=workers, **options)
         return
     nodes = None if args.nodes is None else _nodes(args, args.nodes, graph)
-    new = None if args.new is None else read_names(args, args.new, graph, 2, args.labels)
+    new = None if args.new is None else read_links(args, args.new, graph)
     list_options = ListOptions(top, by=args.by, unknown=args.unknown, is_streamed=True, **options)
     yield from recommendations(graph, index, nodes, new, list_options, workers)
 

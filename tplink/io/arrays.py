@@ -15,8 +15,8 @@ from tplink.io.extras import lacks
 from tplink.io.links import Links, claim_nodes, is_triangle
 from tplink.io.options import no_columns_error
 from tplink.io.source import Source
-from tplink.io.tables.conditions import RowError
 from tplink.io.tables.dates import parse_times
+from tplink.io.tables.numbers import RowError
 from tplink.io.tables.titles import TIME_TITLE, WEIGHT_TITLE, titled
 from tplink.io.weights import checked_weights, parse_weights
 

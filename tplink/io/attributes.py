@@ -11,8 +11,8 @@ from tplink.errors import TplinkError, quote, unknown
 from tplink.graph.sides import plain_title
 from tplink.io.extras import lacks
 from tplink.io.source import Source
-from tplink.io.tables.conditions import RowError
 from tplink.io.tables.dates import parse_times
+from tplink.io.tables.numbers import RowError
 from tplink.io.tables.titles import OTHER_WEIGHT_TITLE, TIME_TITLE, WEIGHT_TITLE
 from tplink.io.weights import parse_weights
 
@@ -59,12 +59,6 @@ class LinkAttributes:
         """Return whether the values of an attribute are kept."""
         self.declare(title)
         return title in self.values
-
-    def add(self, link: int, attributes: Mapping[str, str]) -> None:
-        """Keep the wanted attributes of the link at this position."""
-        for title, value in attributes.items():
-            if self.wants(title):
-                self.values[title][link] = value
 
     def _cells(self, option: str, num_links: int) -> list[str] | None:
         """Return each link's value of the attribute that an option asks for, or None if it is not given."""

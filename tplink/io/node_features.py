@@ -1,6 +1,7 @@
 """Files of node features: a table whose first column names the nodes, or a dense or sparse matrix."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -19,15 +20,17 @@ from tplink.io.options import ReadOptions
 from tplink.io.pairs import TYPED_TABLES
 from tplink.io.source import File, Source, open_source
 from tplink.io.tables.cells import as_integers_if_plain, join_parts
-from tplink.io.tables.conditions import NO_VALUE, RowError, as_numbers
-from tplink.io.tables.ends import with_row_names
 from tplink.io.tables.header import find_start
+from tplink.io.tables.matrix_layout import CELL
+from tplink.io.tables.numbers import NO_VALUE, RowError, as_numbers
 from tplink.io.tables.separators import find_separator, sample, split
-from tplink.io.tables.titles import END_TITLE, NUMBER, Row
+from tplink.io.tables.titles import NODE_WORDS, Row
 from tplink.io.tables.typed import TypedColumns, cells_of
 from tplink.io.unpacking import reading
 
 ROW_NUMBER_TITLES = ("", "unnamed0")  # as pandas and R head the column that they add
+NAME_TITLE = re.compile(f"({NODE_WORDS}|code|label)(id|name)?")
+TOTAL = re.compile("(grand )?total|sum", re.IGNORECASE)
 
 
 class _Rows(NamedTuple):
@@ -42,7 +45,7 @@ def _parse_rows(names: pa.Array, cells: pa.Array, titles: Row, row_error: RowErr
 
     def cell_error(cell: int, problem: str) -> TplinkError:
         row, column = divmod(cell, len(titles))
-        return row_error(row, f"{problem} (column {titles[column]})")
+        return row_error(row, f"in column {titles[column]} {problem}")
 
     if (is_nameless := matches(names.cast(pa.large_string()), "|-")).any():
         raise row_error(int(is_nameless.argmax()), "does not start with a node")
@@ -55,23 +58,49 @@ def _parse_rows(names: pa.Array, cells: pa.Array, titles: Row, row_error: RowErr
             raise cell_error(cell, "lacks a feature; fill it in, with 0 if nothing is known")
         raise cell_error(
             cell,
-            f"has the feature {quote(cells[cell].as_py())}, which is not a finite number; drop that column,"
-            " or make a column of 0 and 1 for each of its values",
+            f"has the feature {quote(cells[cell].as_py())}, which is not a finite number. Only the first"
+            " column may hold names; give each category a column of 0 and 1",
         )
     return _Rows(as_integers_if_plain(names), values.reshape(len(names), len(titles)))
 
 
-def _name_column(header: Row | None, rows: list[Row]) -> int:
-    """Return the column of the names: the first, unless that only numbers the rows."""
-    if not header or len(header) < 3 or plain_title(header[0]) not in ROW_NUMBER_TITLES:
-        return 0
-    seconds = [row[1] for row in rows if len(row) > 1]
-    are_names = len(set(seconds)) == len(seconds) and not any(map(NUMBER.fullmatch, seconds))
-    return 1 if are_names or END_TITLE.fullmatch(plain_title(header[1])) else 0
+def _filled_columns(rows: list[Row]) -> list[int]:
+    return sorted({column for row in rows for column, cell in enumerate(row) if cell})
+
+
+def _starts_with_row_numbers(header: Row | None, rows: list[Row], filled: list[int]) -> bool:
+    """Return whether the first of the `filled` columns only numbers the rows, and the next has the names."""
+    if not header or len(filled) < 3 or filled[1] >= len(header):
+        return False
+    first, second = filled[:2]
+    if plain_title(header[first]) not in ROW_NUMBER_TITLES or not all(
+        row[first:] and row[first].isdecimal() for row in rows
+    ):
+        return False
+    cells = [row[second] for row in rows if len(row) > second]
+    are_names = len(set(cells)) == len(cells) and not any(map(CELL.fullmatch, cells))
+    return are_names or bool(NAME_TITLE.fullmatch(plain_title(header[second])))
 
 
 def _no_features_error(source: Source) -> TplinkError:
     return TplinkError(f"{source.label} has no features; each row needs a node's name, and then numbers")
+
+
+def _header_and_first_row(lines: Lines, rows: pa.Array, options: ReadOptions) -> tuple[Row | None, int]:
+    """Return the header of a table's first block, if it has one, and the position of its first node."""
+    top = sample(rows)
+    captions = int(np.argmax([sum(map(bool, row)) > 1 for row in top]))  # which have one field at most
+    margin = min((_filled_columns(top[captions:]) or [0])[0], len(top[captions]))  # empty columns
+    start = find_start(lines[captions:], pc.list_slice(rows[captions:], margin), 1, options, None)
+    first_row = captions + start.captions
+    # Features may have numbers for titles, as in `gene,2020,2021`.
+    is_titled = any(NAME_TITLE.fullmatch(plain_title(cell)) for cell in top[first_row][margin : margin + 1])
+    if not (start.has_header or is_titled):
+        return None, first_row
+    header, *body = top[first_row:]
+    if body and all(len(row) == len(header) + 1 and row[-1] for row in body):
+        header = ["", *header]  # R gives the column of names no title
+    return header, first_row + 1
 
 
 def _text_rows(source: Source) -> Iterator[_Rows]:
@@ -79,28 +108,20 @@ def _text_rows(source: Source) -> Iterator[_Rows]:
     blocks = data_lines(source)
     lines, sep = find_separator(next(blocks), 2, source.options.sep)
     lines, rows = split(lines, sep)
-    # A width of 2 takes a row with one field for a caption. The header is judged by its first name alone.
-    captions = int(np.argmax([sum(map(bool, row)) > 1 for row in sample(rows)]))
-    lines, rows = lines[captions:], rows[captions:]
-    start = find_start(lines, rows, 1, source.options, None)
-    first_row = start.captions + 1 if start.has_header else start.captions
+    header, first_row = _header_and_first_row(lines, rows, source.options)
     top = sample(rows[first_row:])
-    header = None
-    if start.has_header:
-        is_quoted = lines.text[start.captions].as_py().startswith('"')
-        header = with_row_names(sample(rows[start.captions :])[0], top, is_quoted)
-        if top and all(len(row) == len(header) + 1 and row[-1] for row in top):  # R has no title for names
-            header = ["", *header]
-    filled = sorted({column for row in [header or [], *top] for column, cell in enumerate(row) if cell})
+    filled = _filled_columns([header or [], *top])
     if len(filled) < 2 or not top:
         raise _no_features_error(source)
-    name_column, *columns = filled[_name_column(header, top) :]
-    num_fields = len(top[0])
-    titles = [quote(header[c]) if header and c < len(header) else str(c + 1) for c in columns]
+    name_column, *columns = filled[1:] if _starts_with_row_numbers(header, top, filled) else filled
+    num_fields = max(len(top[0]), filled[-1] + 1)
+    titles = [
+        quote(header[column]) if header and column < len(header) else str(column + 1) for column in columns
+    ]
 
     def parse(lines: Lines, rows: pa.Array) -> _Rows:
-        is_uneven = pc.list_value_length(rows).to_numpy() != max(num_fields, columns[-1] + 1)
-        lines.refuse(is_uneven, "has another number of fields than the first row; all need every feature")
+        is_uneven = pc.list_value_length(rows).to_numpy() != num_fields
+        lines.refuse(is_uneven, f"does not have {num_fields:,} fields, but every node needs every feature")
         cells = pc.utf8_trim(rows.flatten(), BLANKS)
         row_starts = np.arange(len(rows)) * num_fields
         features = cells.take((row_starts[:, None] + columns).ravel())
@@ -130,6 +151,15 @@ def _typed_rows(table: TypedColumns, source: Source) -> Iterator[_Rows]:
             rows_before += len(batch)
 
 
+def _without_total(table: pd.DataFrame, source: Source) -> pd.DataFrame:
+    """Drop the last row if it is a spreadsheet's total, by its name and by its values."""
+    name, *values = table.iloc[-1]
+    if len(table) < 3 or not TOTAL.fullmatch(str(name)) or not np.allclose(table.iloc[:-1, 1:].sum(), values):
+        return table
+    source.report.doubts.append(f"skipped the last row, {quote(name)}, which adds up the others")
+    return table.iloc[:-1]
+
+
 def _as_frame(blocks: Iterable[_Rows], source: Source) -> pd.DataFrame:
     """Join the rows to a table whose first column has the names."""
     parts: list[_Rows] = []
@@ -140,19 +170,23 @@ def _as_frame(blocks: Iterable[_Rows], source: Source) -> pd.DataFrame:
         raise _no_features_error(source)
     table = pd.DataFrame(np.concatenate([part.values for part in parts]), copy=False)
     table.insert(0, "node", join_parts([[part.names for part in parts]])[0])
-    return table
+    return _without_total(table, source)
+
+
+def _table_rows(source: Source) -> Iterator[_Rows]:
+    for name, read_columns in TYPED_TABLES.items():
+        if source.suffix in FORMATS[name].suffixes:
+            return _typed_rows(read_columns(source, 1), source)
+    if source.suffix in excel.SUFFIXES:
+        excel.open_sheet(source)
+    return _text_rows(source)
 
 
 def _read_file(file: File, options: ReadOptions) -> Any:
     with open_source(file, options) as source:
         if source.suffix in FORMATS["numpy"].suffixes:
             return numpy_files.read_array(source)
-        for name, read_columns in TYPED_TABLES.items():
-            if source.suffix in FORMATS[name].suffixes:
-                return _as_frame(_typed_rows(read_columns(source, 1), source), source)
-        if source.suffix in excel.SUFFIXES:
-            excel.open_sheet(source)
-        features = _as_frame(_text_rows(source), source)
+        features = _as_frame(_table_rows(source), source)
         source.report.say()
         return features
 

@@ -2,7 +2,7 @@
 
 import re
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -59,18 +59,18 @@ class NodeLinkGraph:
             self.attributes[str(key)][node] = value
 
     def add_link(
-        self,
-        source_id: str,
-        target_id: str,
-        attributes: Mapping[str, str],
-        line: int = 0,
-        is_directed: bool | None = None,
+        self, source_id: str, target_id: str, line: int = 0, is_directed: bool | None = None
     ) -> None:
-        if attributes:
-            self.link_attributes.add(len(self.lines), attributes)
-        self.ends.extend((self.add_node(source_id), self.add_node(target_id)))
+        positions = self.positions  # `add_node` is spelled out, as this runs for each link
+        self.ends.append(positions.setdefault(source_id, len(positions)))
+        self.ends.append(positions.setdefault(target_id, len(positions)))
         self.lines.append(line)
         self.is_directed.append(is_directed)
+
+    def set_link_attribute(self, title: str, value: str) -> None:
+        """Give an attribute to the link that was added last."""
+        if self.link_attributes.wants(title):
+            self.link_attributes.values[title][len(self.lines) - 1] = value
 
     def _link_error(self, link: int, problem: str) -> TplinkError:
         ids = list(self.positions)

@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from tplink.errors import quote
 from tplink.io.lines import matches
-from tplink.io.tables.conditions import NO_VALUE, RowError, as_numbers
+from tplink.io.tables.numbers import NO_VALUE, RowError, as_numbers
 
 
 def checked_weights(weights: np.ndarray, row_error: RowError, condition: str | None = None) -> np.ndarray:

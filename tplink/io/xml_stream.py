@@ -1,6 +1,6 @@
 """An XML file as a stream of events, for GraphML and GEXF. No tree is built, and no entity is expanded."""
 
-from typing import Any, NamedTuple
+from typing import Any
 from xml.parsers import expat
 
 from tplink.errors import TplinkError, quote
@@ -23,16 +23,6 @@ IS_DIRECTED = {
 }
 
 
-class OpenLink(NamedTuple):
-    """A link whose element has not ended, and may still get attributes. These are `add_link`'s arguments."""
-
-    source_id: str
-    target_id: str
-    attributes: dict[str, str]
-    line: int
-    is_directed: bool | None
-
-
 class XmlReader:
     """A format's reader overrides `start`, `text` and `end`. Tags come without their namespace."""
 
@@ -52,16 +42,6 @@ class XmlReader:
 
     def end(self, tag: str) -> None:
         """Take note of an element's end."""
-
-    def open_link(self, element: dict[str, str], is_directed: bool | None) -> OpenLink:
-        """Return the link whose element starts here."""
-        return OpenLink(
-            element.get("source", ""),
-            element.get("target", ""),
-            {},
-            self.parser.CurrentLineNumber,
-            is_directed,
-        )
 
     def error(self, problem: str) -> TplinkError:
         return TplinkError(f"{self.source.label}, line {self.parser.CurrentLineNumber}: {problem}")

@@ -76,7 +76,9 @@ def read_gml(source: Source) -> Links:
             for key, value in values.items():
                 graph.set_attribute(node, key, value)
         elif kind == "edge":
-            graph.add_link(values.pop("source", ""), values.pop("target", ""), values, line)
+            graph.add_link(values.pop("source", ""), values.pop("target", ""), line)
+            for key, value in values.items():
+                graph.set_link_attribute(key, value)
         elif kind == "graph":
             is_directed = values.get("directed", "0").lower() in ("1", "true")
     return graph.links(is_directed)

@@ -14,7 +14,7 @@ from tplink.io.graph_rows import GraphRows, graph_rows
 from tplink.io.links import Links
 from tplink.io.node_link import FEATURE_PREFIX
 from tplink.io.source import Source
-from tplink.io.xml_stream import IS_DIRECTED, OpenLink, XmlReader
+from tplink.io.xml_stream import IS_DIRECTED, XmlReader
 
 PREDICTED = "predicted"  # the id of the key that marks a predicted link
 BATCH_ROWS = 2**16
@@ -35,8 +35,7 @@ class _GraphMLReader(XmlReader):
         self.keys: dict[str, _Key] = {}  # by id
         self.last_key = _Key("", "")
         self.open_nodes: list[int] = []
-        self.open_links: list[OpenLink] = []
-        self.are_directed: list[bool | None] = []  # the default of each open graph
+        self.are_directed: list[bool | None] = [None]  # and then the default of each open graph
         self.num_graphs = 0
         self.num_predicted = 0
         self.take_value: Callable[[str], None] | None = None  # set while an element's text is wanted
@@ -75,7 +74,7 @@ class _GraphMLReader(XmlReader):
         elif parent == "edge" and key_id == PREDICTED:
             self.take_value = self._count_predicted
         elif parent == "edge" and self.graph.link_attributes.is_asked:
-            self.take_value = partial(self.open_links[-1].attributes.__setitem__, title)
+            self.take_value = partial(self.graph.set_link_attribute, title)
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         parent = self.open_tags[-1]
@@ -96,9 +95,9 @@ class _GraphMLReader(XmlReader):
         elif tag == "node":
             self.open_nodes.append(self.graph.add_node(attributes.get("id", "")))
         elif tag == "edge":
-            default = self.are_directed[-1] if self.are_directed else None
-            is_directed = IS_DIRECTED.get(attributes.get("directed", ""), default)
-            self.open_links.append(self.open_link(attributes, is_directed))
+            is_directed = IS_DIRECTED.get(attributes.get("directed", ""), self.are_directed[-1])
+            line = self.parser.CurrentLineNumber
+            self.graph.add_link(attributes.get("source", ""), attributes.get("target", ""), line, is_directed)
         elif tag == "hyperedge":
             raise self.error("a hyperedge joins any number of nodes, but tplink reads only links between two")
         elif tag == "data":
@@ -111,12 +110,10 @@ class _GraphMLReader(XmlReader):
     def end(self, tag: str) -> None:
         if self.take_value:
             self.take_value("".join(self.value))
-        elif tag == "graph" and self.are_directed:
+        elif tag == "graph":
             self.are_directed.pop()
         elif tag == "node" and self._is_content():
             self.open_nodes.pop()
-        elif tag == "edge" and self._is_content():
-            self.graph.add_link(*self.open_links.pop())
         self.take_value = None
 
 

@@ -33,6 +33,8 @@ def read_networkx_edges(source: Source) -> Links:
                     "is not two names and their attributes; write the file with tabs between the names"
                     " (in NetworkX, delimiter='\\t')",
                 )
-            graph.add_link(ends[0], ends[1], dict(ATTRIBUTE.findall(attributes)), int(lines.numbers[row]))
+            graph.add_link(ends[0], ends[1], int(lines.numbers[row]))
+            for title, value in ATTRIBUTE.findall(attributes):
+                graph.set_link_attribute(title, value)
         graph.claim_memory()
     return graph.links()

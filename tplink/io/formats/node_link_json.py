@@ -87,10 +87,10 @@ def _node_link(document: Record, source: Source) -> Links:
             if graph.uses_attribute(key):
                 graph.set_attribute(position, key, as_text(value))
     for (source_id, target_id), link in zip(pairs, links):
-        # Without a wish for them, the first link's attributes are enough to say what is not used.
-        is_needed = graph.link_attributes.is_asked or not graph.lines
-        attributes = {key: as_text(link[key]) for key in link if key not in END_KEYS} if is_needed else {}
-        graph.add_link(source_id, target_id, attributes, is_directed=_is_directed(link))
+        graph.add_link(source_id, target_id, is_directed=_is_directed(link))
+        for key, value in link.items():
+            if key not in END_KEYS and graph.link_attributes.wants(key):
+                graph.set_link_attribute(key, as_text(value))
     return graph.links(_is_directed(document))
 
 

@@ -65,7 +65,7 @@ class _Network:
     def read_line(self, line: str) -> None:
         """Raise ValueError or IndexError if the line does not fit its section."""
         words = line.split()
-        if not words or line.startswith(("%", "#")):
+        if not words or line[0] in "%#":
             return
         if line.startswith("*") and (self.section or START.match(line)):
             self._start_section(words)

@@ -2,7 +2,6 @@
 
 import operator
 import re
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +12,8 @@ from tplink.errors import TplinkError, quote
 from tplink.io.lines import mask, matches
 from tplink.io.options import ReadOptions
 from tplink.io.tables.dates import parse_dates
+from tplink.io.tables.numbers import NO_VALUE, RowError, as_numbers
 from tplink.io.tables.titles import NUMBER, Row, given_column
-
-RowError = Callable[[int, str], TplinkError]  # makes an error from a row's position and what is wrong with it
 
 COMPARISONS = {
     "<=": operator.le,
@@ -28,10 +26,8 @@ COMPARISONS = {
 }
 CONDITION = re.compile(rf"(.+?)({'|'.join(COMPARISONS)})(?![<>=])(.*)")
 ISO_DAY = r"\d{4}-\d\d-\d\d"
-NO_VALUE = "|-|na|n/a|nan|null|none"
 # Digits that identify and do not count: with a leading zero, or more of them than a float holds.
 CODE = r"[-+]?(0\d.*|\d{16,})"
-DECIMALS_OR_THOUSANDS = r"[-+]?[1-9]\d{0,2},\d{3}"  # 1,234
 
 
 def asked_titles(options: ReadOptions) -> set[str]:
@@ -41,18 +37,6 @@ def asked_titles(options: ReadOptions) -> set[str]:
     asked += [title for title in (options.weight, options.time) if isinstance(title, str)]
     titles = (str(title).strip().lower() for title in asked)
     return {title for title in titles if not title.isdecimal()}
-
-
-def as_numbers(cells: pa.Array, row_error: RowError) -> np.ndarray:
-    """Return text cells as floats, with NaN for those that are no numbers."""
-    try:
-        return mask(cells.cast(pa.float64(), safe=False))  # a large integer may be rounded
-    except pa.ArrowInvalid:
-        if (unclear := matches(cells, DECIMALS_OR_THOUSANDS)).any():
-            problem = "has a comma that may mark decimals or thousands; use a point"
-            raise row_error(int(unclear.argmax()), problem) from None
-        written = pc.if_else(matches(cells, NUMBER.pattern), pc.replace_substring(cells, ",", "."), "nan")
-        return mask(written.cast(pa.float64()))
 
 
 def _is_number(value: str) -> bool:

@@ -13,7 +13,8 @@ from tplink.io.lines import mask, matches
 from tplink.io.options import ReadOptions
 from tplink.io.report import Report
 from tplink.io.tables.cells import as_integers_if_plain, is_integer
-from tplink.io.tables.conditions import Condition, RowError
+from tplink.io.tables.conditions import Condition
+from tplink.io.tables.numbers import RowError
 from tplink.io.tables.titles import (
     TIME_TITLE,
     WEIGHT_TITLE,
