@@ -41,6 +41,15 @@ def users_files(tmp_path, monkeypatch):
     ratings.assign(rating=rng.integers(2, 6, rows), timestamp=rng.permutation(rows)).to_csv(
         "ratings.csv", index=False
     )
+    dates = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 365, rows), "D")
+    flights = {"origin": first, "destination": second, "seats": rng.integers(50, 300, rows), "date": dates}
+    pd.DataFrame(flights).to_csv("flights.csv", index=False)
+    airports = {
+        "code": sorted({*first, *second}),
+        "runways": rng.integers(1, 5, 150),
+        "height": rng.random(150),
+    }
+    pd.DataFrame(airports).to_csv("airports.csv", index=False)
 
 
 def blocks(page, language):
