@@ -11,37 +11,31 @@ from torch import Tensor
 from tplink.core import ops
 from tplink.core.pairs import Pairs
 from tplink.core.path_weights import finite
-from tplink.core.topology import Topology, per_graph
+from tplink.core.topology import Topology, remember
 from tplink.errors import whole_number
-from tplink.indices.base import Index, Workload, keep_zeros, require_choice, scores_from, snapped
+from tplink.indices.base import Workload, keep_zeros, require_choice, scores_from, snapped
 from tplink.indices.registry import register
 from tplink.indices.tags import EVALUATE, Tag, is_small
 from tplink.indices.terms import ANY, Terms, in_proportion, neighbours_of, through
+from tplink.indices.weighted import Weighted
 from tplink.runtime.notes import log
 from tplink.scans import ApartScan, InverseScan, Scan
 from tplink.solvers.choice import Demand, Inverses, column_steps, dense_cell_bytes, solver_bytes
+from tplink.solvers.dense_laplacian import dense_pseudo_inverse
 from tplink.solvers.inverse import Inverse, resistance
-from tplink.solvers.laplacian import LaplacianSolver, dense_pseudo_inverse
+from tplink.solvers.laplacian import LaplacianSolver
 from tplink.solvers.pieces import pieces_of
 from tplink.solvers.sketch import Sketch
+from tplink.solvers.weighted_laplacian import laplacian_solver
 from tplink_kernels.arrays import ALMOST_ZERO
 
 COSINE_STEPS = 1e10  # a cosine is rounded to multiples of 1 / this
 WORKSPACE = 2**26  # the bytes for what is solved outside a batch
-
-
-@per_graph
-def _inverses(sketch: int, seed: int, graph: Topology) -> Inverses:
-    """Return L⁺ of each piece: exact if `sketch` is 0, and otherwise estimated from that many columns."""
-    if not sketch:
-        return Inverses(pieces_of(graph), LaplacianSolver, dense_pseudo_inverse)
-    return Inverses(
-        pieces_of(graph), partial(Sketch, columns=sketch, seed=seed), dense_pseudo_inverse, sketch
-    )
+CURRENT_ERROR = 1e-5  # the currents that explain a weighted score must add up to it this closely
 
 
 @dataclass(frozen=True)
-class LaplacianIndex(Index):
+class LaplacianIndex(Weighted):
     """An index that is a formula of the entries of L⁺.
 
     Attributes:
@@ -55,6 +49,7 @@ class LaplacianIndex(Index):
     dense: int = 0
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         for parameter in ("sketch", "seed", "dense"):
             whole_number(f"{self.name}: {parameter}", getattr(self, parameter), 0)
 
@@ -67,12 +62,21 @@ class LaplacianIndex(Index):
         """Describe for the user how far a sketch's scores are from the exact ones."""
 
     def inverses(self, graph: Topology) -> Inverses:
-        """Return L⁺ of each piece, which all indices with the same sketch share."""
-        return _inverses(self.sketch, self.seed, graph)
+        """Return L⁺ of each piece, which all indices with the same weights and sketch share."""
+
+        def build() -> Inverses:
+            pieces = pieces_of(graph).with_weights(self.adjacency(graph).weights)
+            if not self.sketch:
+                return Inverses(pieces, laplacian_solver, dense_pseudo_inverse)
+            sketch = partial(Sketch, columns=self.sketch, seed=self.seed)
+            return Inverses(pieces, sketch, dense_pseudo_inverse, self.sketch)
+
+        return remember(graph, LaplacianIndex, (self.power, self.halflife, self.sketch, self.seed), build)
 
     def table_bytes(self, graph: Topology) -> int:
         width = min(self.sketch, graph.num_nodes)
-        return solver_bytes(graph) + width * (16 * graph.num_nodes + dense_cell_bytes(graph.device) * width)
+        sketch_bytes = width * (16 * graph.num_nodes + dense_cell_bytes(graph.device) * width)
+        return super().table_bytes(graph) + solver_bytes(graph) + sketch_bytes
 
     @abstractmethod
     def _pair_demand(self, graph: Topology, x: Tensor, y: Tensor, workload: Workload) -> Demand:
@@ -102,16 +106,6 @@ class LaplacianIndex(Index):
             error = self._error(self.formula(*largest.gram(a, b, WORKSPACE)), self.formula(*exact))
             log.warning("%s is approximate: on %d random pairs, %s", self, len(a), error)
 
-    def _row_scores(self, inverse: Inverse, x: Tensor, threshold: Tensor, workspace: int) -> Tensor:
-        """Return the scores of the rows x of a piece, [len(x), size]."""
-        piece = inverse.piece
-        block = inverse.rows(x, threshold, workspace)
-        diagonal = inverse.diagonal(piece.local_ids, workspace).view(piece.count, piece.size)
-        scores = self.formula(
-            block, diagonal.view(-1)[x, None], diagonal if piece.count == 1 else diagonal[x // piece.size]
-        )
-        return keep_zeros(scores) if self.lists_zero else scores
-
 
 @register
 @dataclass(frozen=True)
@@ -128,6 +122,10 @@ class CommuteTime(LaplacianIndex):
 
     def formula(self, xy: Tensor, xx: Tensor, yy: Tensor) -> Tensor:
         return resistance(xy, xx, yy).reciprocal_()
+
+    def _row_scores(self, inverse: Inverse, x: Tensor, threshold: Tensor, workspace: int) -> Tensor:
+        """Return the scores of the rows x of a piece, [len(x), size]."""
+        return inverse.resistance_rows(x, threshold, workspace).reciprocal_()
 
     def _error(self, estimate: Tensor, exact: Tensor) -> str:
         errors = (estimate / exact - 1).abs().cpu()
@@ -181,7 +179,11 @@ class CommuteTime(LaplacianIndex):
         # These are the resistances from each neighbour of x to the two ends.
         to_x = finite(1 / scores_from(self, pair, pair.x, first))
         to_y = finite(1 / scores_from(self, pair, pair.y, first))
-        return in_proportion([through(first, to_x + 1 / score - to_y, ANY)], score)
+        adjacency = self.adjacency(pair.graph)
+        fractions = adjacency.weight_of(pair.x.expand_as(first), first) * (to_x + 1 / score - to_y) / 2
+        if adjacency.weights is not None and not abs(float(fractions.sum()) - 1) <= CURRENT_ERROR:
+            return super().terms(pair)  # the voltages across x's heavy links are lost in rounding
+        return in_proportion([through(first, fractions, ANY)], score)
 
 
 @register
@@ -195,6 +197,10 @@ class Cosine(LaplacianIndex):
 
     def formula(self, xy: Tensor, xx: Tensor, yy: Tensor) -> Tensor:
         return snapped(xy * (xx * yy).rsqrt_(), COSINE_STEPS)
+
+    def _row_scores(self, inverse: Inverse, x: Tensor, threshold: Tensor, workspace: int) -> Tensor:
+        """Return the scores of the rows x of a piece, [len(x), size]."""
+        return keep_zeros(self.formula(*inverse.gram_rows(x, threshold, workspace)))
 
     def _error(self, estimate: Tensor, exact: Tensor) -> str:
         errors = (estimate - exact).abs().cpu()

@@ -1,6 +1,6 @@
 """Scans of all pairs within components, and of those between them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import torch
 from torch import Tensor
@@ -37,19 +37,33 @@ class InverseScan(Scan):
     def ceilings(self) -> Tensor:
         return super().ceilings() if self.bounds is None else self.bounds
 
+    def _by_inverse(self, rows: Tensor) -> Iterator[tuple[Inverse, Tensor]]:
+        """Yield each inverse that holds some of the rows, and their local ids.
+
+        In a directed graph, the row of a target is a row of the transposed inverse.
+        """
+        for number, which, local_ids, _ in self.inverses.pieces.grouped(rows, rows):
+            inverse = self.inverses[number]
+            if not self.graph.directed:
+                yield inverse, local_ids
+                continue
+            is_target = self.graph.is_target[rows[which]]
+            if not is_target.all():
+                yield inverse, local_ids[~is_target]
+            if is_target.any():
+                yield inverse.transposed(), local_ids[is_target]
+
     def rows(self, rows: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries:
         found = [Entries.none(rows.device)]
-        for number, _, local_ids, _ in self.inverses.pieces.grouped(rows, rows):
-            inverse = self.inverses[number]
+        for inverse, local_ids in self._by_inverse(rows):
             piece = inverse.piece
+            columns = piece.transposed.nodes  # if directed, these are the ids on the other side
             rows_that_fit = workspace // (BLOCK_CELL_BYTES * len(piece.nodes))
             block_rows = max(rows_that_fit // 8, 1) * 8 * piece.count  # kernels take eight columns at a time
             for x in local_ids.split(block_rows):
                 nodes = piece.nodes[x]
                 block = self.scores(inverse, x, wanted.threshold[nodes], workspace)
-                found.append(
-                    ops.select_block(nodes, piece.nodes, x - x % piece.size, block, wanted, workspace)
-                )
+                found.append(ops.select_block(nodes, columns, x - x % piece.size, block, wanted, workspace))
         entries = Entries.join(found)
         row = torch.zeros_like(self.steps)
         row[rows] = torch.arange(len(rows), device=rows.device)

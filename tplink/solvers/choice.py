@@ -87,6 +87,8 @@ def _cheaper(solver: Iterative, solves: float, fits: bool, forced: bool, spent: 
     piece = solver.piece
     speed = speed_of(piece.device)
     dense = piece.count * piece.size**3 / speed.flops
+    if piece.directed:  # there is no symmetry to halve the work
+        dense *= 2
     links = len(piece.lists.neighbours) + LINKS_PER_NODE * len(piece.nodes)
     step = max(solves, LEAST_WIDTH) * links / speed.links + STEP_SECONDS
     # Counting the steps takes a trial, which is needless where a few of them cost more.
@@ -167,6 +169,8 @@ class Inverses:
                     dense > 0,
                     self.spent[number],
                 )
+                if not is_dense and (refusal := solver.refusal()):
+                    raise TplinkError(refusal)
                 (factorise if is_dense else iterated).append(number)
                 seconds += cost
                 if is_dense:

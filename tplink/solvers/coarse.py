@@ -23,7 +23,7 @@ LEAST_MERGING = 0.1  # the smallest such fraction
 def _merged(a: Tensor, b: Tensor, links: Tensor, volume: Tensor, goal: int) -> Tensor:
     """Merge the most tightly tied clusters with a neighbour, and return each cluster's new number.
 
-    `links[i]` links join the clusters a[i] and b[i], and `volume` is each cluster's sum of degrees.
+    `links[i]` is the total weight between the clusters a[i] and b[i]. `volume` sums each cluster's strengths.
     """
     count = len(volume)
     first = volume.index_select(0, a)
@@ -39,9 +39,9 @@ def _merged(a: Tensor, b: Tensor, links: Tensor, volume: Tensor, goal: int) -> T
     return connected_labels(torch.cat([a, b]), torch.cat([b, a]), count).unique(return_inverse=True)[1]
 
 
-def _sums(group: Tensor, counts: Tensor) -> Tensor:
-    """Sum the counts in each group. A weighted `bincount` is refused where CUDA must be deterministic."""
-    return counts.new_zeros(int(group.max()) + 1).index_add_(0, group, counts)
+def _sums(piece: Piece, group: Tensor, values: Tensor) -> Tensor:
+    """Sum the values in each group. A weighted `bincount` is refused where CUDA must be deterministic."""
+    return piece.add_by_group(values.new_zeros(int(group.max()) + 1), group, values)
 
 
 class Coarse:
@@ -49,30 +49,31 @@ class Coarse:
 
     def __init__(self, piece: Piece) -> None:
         a, b = piece.links()
-        volume = piece.degree[:, 0]
+        volume = piece.strength[:, 0]
         self.cluster = piece.local_ids
         goal = min(piece.size // NODES_PER_CLUSTER + 1, MOST_CLUSTERS)
         down = (a > b).nonzero().squeeze(1)  # each link once
         a = a.index_select(0, down)
         b = b.index_select(0, down)
-        links = volume.new_ones(len(down))
+        links = volume.new_ones(len(down)) * piece.weights_at(down)
         while len(volume) > goal:
             number = _merged(a, b, links, volume, goal)
             self.cluster = number[self.cluster]
-            volume = _sums(number, volume)
+            volume = _sums(piece, number, volume)
             a = number.index_select(0, a)
             b = number.index_select(0, b)
             count = len(volume)
             keys, link = (a.maximum(b) * count + a.minimum(b)).unique(return_inverse=True)
             a = keys // count
             b = keys % count
-            links = _sums(link, links)
+            links = _sums(piece, link, links)
             between = (a != b).nonzero().squeeze(1)
             a, b, links = (values.index_select(0, between) for values in (a, b, links))
         laplacian = volume.new_zeros((len(volume), len(volume)))
         laplacian[a, b] = laplacian[b, a] = -links
         laplacian.diagonal().sub_(laplacian.sum(1))
-        laplacian[0, 0] += volume[0]  # grounding one cluster makes the matrix invertible
+        ground = self.cluster[piece.strongest]  # grounding one cluster makes the matrix invertible
+        laplacian[ground, ground] += volume[ground]
         self.inverse = definite_inverse(laplacian)
         self.members = Csr(offsets(self.cluster.bincount()), self.cluster.argsort(stable=True).int())
 

@@ -20,6 +20,7 @@ class Goal(NamedTuple):
     relative: float = 0.0
     absolute: float = 0.0
     longest: float = torch.inf  # a longer step shows an eigenvalue below 1 / longest: give up
+    most_steps: float = torch.inf  # give up after these, even if the size of the system allows more
 
 
 class Solved(NamedTuple):
@@ -52,10 +53,12 @@ def solve(
     slope = torch.zeros_like(energy)
     at_zero = torch.ones_like(energy)
     active = energy > goal.absolute
+    converged = energy <= goal.absolute
     steps = 0
     # Looking makes the host wait for a GPU, and a step past the goal changes nothing.
     look_every = 1 if residual.device.type == "cpu" else GPU_LOOK_EVERY
-    while (steps % look_every or active.any()) and steps < STEPS_PER_UNKNOWN * len(residual) + SPARE_STEPS:
+    most_steps = min(goal.most_steps, STEPS_PER_UNKNOWN * len(residual) + SPARE_STEPS)
+    while (steps % look_every or active.any()) and steps < most_steps:
         image = product(direction)
         steps += 1
         length = energy / column_dots(direction, image)
@@ -71,8 +74,10 @@ def solve(
         scaled = precondition(residual)
         last = energy
         energy = column_dots(residual, scaled)
-        active &= energy > goal.absolute + goal.relative * form
+        # A column that has stopped stays converged, though `tidy` may lift its energy just above the goal.
+        converged |= energy <= goal.absolute + goal.relative * form
+        active &= ~converged
         ratio = torch.where(active, energy / last, 0)
         direction = torch.addcmul(scaled, direction, ratio, out=direction)
         at_zero = 1 + ratio * at_zero
-    return Solved(bool((energy <= goal.absolute + goal.relative * form).all()), steps, solution, form, slope)
+    return Solved(bool(converged.all()), steps, solution, form, slope)

@@ -11,9 +11,13 @@ from tplink.solvers.pieces import Piece
 
 
 class Inverse(ABC):
-    """The symmetric inverse of a piece's matrix. Both nodes of a pair must be in one component."""
+    """The inverse of a piece's matrix. Both nodes of a pair must be in one component."""
 
     piece: Piece
+
+    def transposed(self) -> "Inverse":
+        """Return the transpose. A class that serves directed pieces must override this."""
+        return self
 
     @abstractmethod
     def rows(self, x: Tensor, threshold: Tensor, workspace: int) -> Tensor:
@@ -35,6 +39,17 @@ class Inverse(ABC):
         xy = self.entries(x, y, workspace)
         ends = self.diagonal(torch.cat([x, y]), workspace)
         return xy, ends[: len(x)], ends[len(x) :]
+
+    def gram_rows(self, x: Tensor, threshold: Tensor, workspace: int) -> tuple[Tensor, Tensor, Tensor]:
+        """Return `gram` for all pairs of the rows x, as three tensors that broadcast to [len(x), size]."""
+        piece = self.piece
+        xy = self.rows(x, threshold, workspace)
+        diagonal = self.diagonal(piece.local_ids, workspace).view(piece.count, piece.size)
+        return xy, diagonal.view(-1)[x, None], diagonal if piece.count == 1 else diagonal[x // piece.size]
+
+    def resistance_rows(self, x: Tensor, threshold: Tensor, workspace: int) -> Tensor:
+        """Return `resistances` for all pairs of the rows x, [len(x), size]."""
+        return resistance(*self.gram_rows(x, threshold, workspace))
 
     def resistances(self, x: Tensor, y: Tensor, workspace: int) -> Tensor:
         """Return the effective resistance of each pair, if this is the Laplacian's pseudo-inverse."""
@@ -65,6 +80,24 @@ class Dense(Inverse):
     def diagonal(self, x: Tensor, workspace: int) -> Tensor:
         return self.own.index_select(0, x)
 
+    def transposed(self) -> Inverse:
+        return _TransposedDense(self) if self.piece.directed else self
+
+
+class _TransposedDense(Inverse):
+    """The transpose of a stored inverse, which is read from its columns without a copy."""
+
+    def __init__(self, original: Dense) -> None:
+        self.original = original
+        self.piece = original.piece.transposed
+
+    def rows(self, x: Tensor, threshold: Tensor, workspace: int) -> Tensor:
+        size = self.piece.size
+        return self.original.cells.view(-1, size, size)[x // size, :, x % size]
+
+    def entries(self, x: Tensor, y: Tensor, workspace: int) -> Tensor:
+        return self.original.entries(y, x, workspace)
+
 
 class Iterative(Inverse):
     """An inverse that solves for a block of columns at a time, by products with the sparse matrix."""
@@ -73,13 +106,16 @@ class Iterative(Inverse):
     def steps(self) -> float:
         """Return about how many products a column takes."""
 
+    def refusal(self) -> str | None:
+        """Return the reason why iterating would give wrong entries for this piece, or None if it is safe."""
+        return None
+
     def by_column(self, x: Tensor, y: Tensor, workspace: int) -> Iterator[tuple[Tensor, ...]]:
-        """Split the pairs into blocks, each of which one solve answers.
+        """Split the pairs into blocks, each of which one solve for some of the nodes x answers.
 
         Yield the nodes to solve for, the positions of the pairs that they answer, the other end of each of
         those pairs, and its column in the block.
         """
-        x, y = busier_end_first(x, y)
         x, order = x.sort()
         sources, column = x.unique_consecutive(return_inverse=True)
         y = y[order]

@@ -1,4 +1,4 @@
-"""The pseudo-inverse of L = D - A."""
+"""Iterative solves with the Laplacian L = S - W. S holds the strengths or, without weights, the degrees."""
 
 from functools import cached_property
 
@@ -10,23 +10,13 @@ from tplink.errors import TplinkError
 from tplink.runtime.progress import with_progress
 from tplink.solvers.coarse import Coarse
 from tplink.solvers.conjugate import Goal, Solved, solve
-from tplink.solvers.factorise import inverse_matrices
-from tplink.solvers.inverse import Dense, Iterative, distinct
+from tplink.solvers.inverse import Iterative, busier_end_first, distinct
 from tplink.solvers.pieces import LEAST_WIDTH, Piece
 
 ENTRY_ERROR = 1e-11  # of √(l_xx l_yy); entries are subtracted from each other, and should tie when equal
 RESISTANCE_ERROR = 5e-7  # relative
 PAIRS_PER_SOLVE = 3  # a resistance takes a third of the steps of a column
 UNRESOLVED = 1e-3  # of the weight, about 1 or more, that a random vector gives to each eigenvector
-
-
-def dense_pseudo_inverse(piece: Piece) -> Dense:
-    """Return L⁺ whole. Grounding each component's hub makes L definite, and centring undoes that."""
-    degree = piece.degree[:, 0]
-    inverse = inverse_matrices(piece, degree + (degree + 1) * (piece.local_ids % piece.size == 0), 1)
-    means = inverse.mean(1, keepdim=True)
-    means -= means.mean(2, keepdim=True) / 2
-    return Dense(piece, inverse.sub_(means).sub_(means.mT))
 
 
 class LaplacianSolver(Iterative):
@@ -37,12 +27,12 @@ class LaplacianSolver(Iterative):
 
     def __init__(self, piece: Piece) -> None:
         self.piece = piece
-        self.inverse_degree = 1 / piece.degree
-        self.known_diagonal = torch.full_like(piece.degree[:, 0], torch.nan)  # NaN until solved for
+        self.inverse_strength = 1 / piece.strength
+        self.known_diagonal = torch.full_like(piece.strength[:, 0], torch.nan)  # NaN until solved for
 
     def _product(self, block: Tensor) -> Tensor:
         """Return L·block."""
-        return self.piece.spread(block).neg_().addcmul_(block, self.piece.degree)
+        return self.piece.spread(block).neg_().addcmul_(block, self.piece.strength)
 
     @cached_property
     def _coarse(self) -> Coarse:
@@ -50,14 +40,22 @@ class LaplacianSolver(Iterative):
         return Coarse(self.piece)
 
     def _precondition(self, residual: Tensor) -> Tensor:
-        """Divide by the degrees and, in a piece with one component, add the solution on the clusters."""
+        """Divide by the strengths and, in a piece with one component, add the solution on the clusters."""
         if self.piece.count > 1:
-            return residual * self.inverse_degree
-        return self._coarse.solution(residual).addcmul_(residual, self.inverse_degree)
+            return residual * self.inverse_strength
+        return self._coarse.solution(residual).addcmul_(residual, self.inverse_strength)
+
+    def _balance(self, block: Tensor) -> Tensor:
+        """Make each column sum to 0 in each component, in place, and return the block."""
+        return self.piece.centre(block)
+
+    def _iterate(self, block: Tensor, goal: Goal, with_solution: bool) -> Solved:
+        """Run conjugate gradients on a block, which is overwritten."""
+        return solve(self._product, block, self._precondition, goal, with_solution, self._balance)
 
     def _solve(self, block: Tensor, goal: Goal, with_solution: bool) -> Solved:
         """Solve for a block, which is overwritten. Raise an error if that does not converge."""
-        solved = solve(self._product, block, self._precondition, goal, with_solution, self.piece.centre)
+        solved = self._iterate(block, goal, with_solution)
         if not solved.converged:
             raise TplinkError(
                 f"conjugate gradients did not converge in {solved.steps:,} steps on a component of"
@@ -65,12 +63,15 @@ class LaplacianSolver(Iterative):
             )
         return solved
 
+    def _noise(self) -> Tensor:
+        """Return random columns that hold about as much of every eigenvector."""
+        noise = np.random.default_rng(0).standard_normal((len(self.known_diagonal), LEAST_WIDTH))
+        return self._balance(torch.from_numpy(noise).to(self.piece.device) * self.piece.strength.sqrt())
+
     @cached_property
     def _trial(self) -> Solved:
         """A solve for random columns, from which the steps and the gap are estimated."""
-        noise = np.random.default_rng(0).standard_normal((len(self.known_diagonal), LEAST_WIDTH))
-        block = self.piece.centre(torch.from_numpy(noise).to(self.piece.device) * self.piece.degree.sqrt())
-        return self._solve(block, Goal(absolute=UNRESOLVED), with_solution=False)
+        return self._solve(self._noise(), Goal(absolute=UNRESOLVED), with_solution=False)
 
     @cached_property
     def gap(self) -> float:
@@ -104,7 +105,7 @@ class LaplacianSolver(Iterative):
 
     def entries(self, x: Tensor, y: Tensor, workspace: int) -> Tensor:
         values = self.known_diagonal.new_empty(len(x))
-        for block, which, other, column in self.by_column(x, y, workspace):
+        for block, which, other, column in self.by_column(*busier_end_first(x, y), workspace):
             values[which] = self._columns(block)[other, column]
         return values
 
@@ -130,7 +131,15 @@ class LaplacianSolver(Iterative):
 
     def resistances(self, x: Tensor, y: Tensor, workspace: int) -> Tensor:
         if self.resistance_solves(x, y) == self.gram_solves(x, y):
-            return super().resistances(x, y, workspace)
+            return self._resistances_by_node(x, y, workspace)
+        return self._resistances_by_pair(x, y, workspace)
+
+    def _resistances_by_node(self, x: Tensor, y: Tensor, workspace: int) -> Tensor:
+        """Return the resistances from the entries of L⁺, with one solve for each node."""
+        return super().resistances(x, y, workspace)
+
+    def _resistances_by_pair(self, x: Tensor, y: Tensor, workspace: int) -> Tensor:
+        """Return the resistances with one solve for each pair."""
         blocks = with_progress(torch.stack([x, y]).split(self.piece.width(workspace), dim=1), "solving")
         units = self.piece.units
         return torch.cat([self._forms(units(a).sub_(units(b)), RESISTANCE_ERROR) for a, b in blocks])

@@ -1,6 +1,6 @@
 """L⁺ from a few solves: exact for the first steps of a random walk, and a random projection for the rest.
 
-For vectors that sum to 0, L⁺ = D⁻¹ + D⁻¹AD⁻¹ + D⁻¹A·L⁺·AD⁻¹. The first two terms are most of a resistance,
+For vectors that sum to 0, L⁺ = S⁻¹ + S⁻¹WS⁻¹ + S⁻¹W·L⁺·WS⁻¹. The first two terms are most of a resistance,
 and only the third is sampled, so the error is several times less than that of projecting all of L⁺.
 """
 
@@ -13,8 +13,8 @@ from torch import Tensor
 from tplink.core import ops
 from tplink.runtime.progress import with_progress
 from tplink.solvers.inverse import Inverse
-from tplink.solvers.laplacian import LaplacianSolver
 from tplink.solvers.pieces import LEAST_WIDTH, Piece
+from tplink.solvers.weighted_laplacian import laplacian_solver
 
 SOLVE_ERROR = 0.1  # in all directions together, where the noise is 1 in each of them
 SAMPLED_NODES = 32  # the error is measured on all pairs of this many nodes
@@ -26,30 +26,37 @@ class Sketch(Inverse):
 
     def __init__(self, piece: Piece, columns: int, seed: int) -> None:
         self.piece = piece
-        self.solver = LaplacianSolver(piece)
+        self.solver = laplacian_solver(piece)
         self.seed = seed
-        self.inverse_degree = self.solver.inverse_degree[:, 0]
-        self.factors = self.inverse_degree.new_empty((len(self.inverse_degree), columns))
+        self.inverse_strength = self.solver.inverse_strength[:, 0]
+        self.factors = self.inverse_strength.new_empty((len(self.inverse_strength), columns))
         random = np.random.default_rng(seed)
         x, y = piece.links()
+        currents = piece.weights_at(x > y) ** 0.5
         x, y = x[x > y], y[x > y]
         for first in with_progress(range(0, columns, LEAST_WIDTH), "sketching"):
-            flows = self._random_flows(x, y, random)[:, : columns - first].contiguous()
+            flows = self._random_flows(x, y, currents, random)[:, : columns - first].contiguous()
             potentials = self.solver.solution(flows, absolute=SOLVE_ERROR)
-            smoothed = piece.centre(piece.spread(potentials) * self.solver.inverse_degree)
+            smoothed = piece.centre(piece.spread(potentials) * self.solver.inverse_strength)
             self.factors[:, first : first + LEAST_WIDTH] = smoothed / columns**0.5
         # Centring the exact terms takes an offset for each end off every entry.
-        sums = (1 + piece.spread(self.solver.inverse_degree)) * self.solver.inverse_degree / piece.size
+        sums = (1 + piece.spread(self.solver.inverse_strength)) * self.solver.inverse_strength / piece.size
         self.offset = (sums.view(piece.count, piece.size, 1) - piece.means(sums) / 2).flatten()
-        self.diagonal_entries = self.inverse_degree - 2 * self.offset + self.factors.square().sum(1)
+        self.diagonal_entries = self.inverse_strength - 2 * self.offset + self.factors.square().sum(1)
 
-    def _random_flows(self, x: Tensor, y: Tensor, random: np.random.Generator) -> Tensor:
-        """Return eight columns of what each node gains when every link carries ±1. Their covariance is L."""
+    def _random_flows(
+        self, x: Tensor, y: Tensor, currents: Tensor | float, random: np.random.Generator
+    ) -> Tensor:
+        """Return eight columns of what each node gains when the links carry `currents` with random signs.
+
+        If the currents are the square roots of the weights, the covariance of a column is L.
+        """
         bits = torch.from_numpy(random.integers(0, 256, len(x), np.uint8)).to(x.device)
-        gains = self.inverse_degree.new_zeros((LEAST_WIDTH, len(self.inverse_degree)))
+        gains = self.inverse_strength.new_zeros((LEAST_WIDTH, len(self.inverse_strength)))
         for bit, gain in enumerate(gains):
-            signs = (bits >> bit & 1).double().mul_(2).sub_(1)
-            gain.index_add_(0, x, signs).index_add_(0, y, signs, alpha=-1)
+            flows = (bits >> bit & 1).double().mul_(2).sub_(1).mul_(currents)
+            self.piece.add_by_group(gain, x, flows)
+            self.piece.add_by_group(gain, y, flows.neg_())
         return gains.T
 
     def rows(self, x: Tensor, threshold: Tensor, workspace: int) -> Tensor:
@@ -58,7 +65,7 @@ class Sketch(Inverse):
         return block if piece.count == 1 else piece.own_rows(x, block.T)
 
     def entries(self, x: Tensor, y: Tensor, workspace: int) -> Tensor:
-        direct = ops.linked(self.piece.lists, x, y) * self.inverse_degree[x] * self.inverse_degree[y]
+        direct = self.piece.weights_between(x, y) * self.inverse_strength[x] * self.inverse_strength[y]
         return direct - self.offset[x] - self.offset[y] + ops.row_dots(self.factors, x, y, workspace)
 
     def diagonal(self, x: Tensor, workspace: int) -> Tensor:
