@@ -273,6 +273,9 @@ def test_a_bad_weight_names_its_place(load, name, content, message):
         ("a.csv", "source,target,date\na,b,2020\n", {"weight": True}, "no column of weights"),
         ("a.csv", "source,target,p,q\na,b,1,2\n", {"weight": True}, "cannot tell which column"),
         ("a.txt", "1 2 5\n2 3 5\n", {"weight": 2}, "both the weights and an end"),
+        ("a.txt", "1 2 5\n2 3 5\n", {"weight": 9}, "no column 9"),
+        ("a.txt", "1 2\n2 3\n", {"weight": [4, 5]}, "tp.Graph takes the values"),
+        ("a.csv", "source,target,time\na,b,5\nb,c,\n", {"time": True}, "line 3.*has no time"),
         ("a.adjlist", "1 2 3\n", {"weight": True}, "has no weights"),
         ("a.sif", "a pp b\n", {"weight": True}, "has no weights"),
         ("a.graph", "3 2\n2\n1 3\n2\n", {"weight": True}, "has no weights"),
@@ -312,6 +315,9 @@ FEATURE_FILES = {
     "years.csv": "Gene,2020,2021\nc,3,1\na,1,0\nb,2,0\nlone,4,1\n",
     "total.csv": FEATURES.to_csv(index=False) + "Total,10,2\n",
     "x.parquet": written(FEATURES.set_index("name").to_parquet),
+    "index.parquet": written(FEATURES.set_index("name").rename_axis(None).to_parquet),
+    "sorted.parquet": written(FEATURES.sort_values("name").to_parquet),
+    "lists.parquet": written(pd.DataFrame({"id": ["a", "b", "c", "lone"], "x": SORTED_FEATURES}).to_parquet),
     "x.jsonl": FEATURES.to_json(orient="records", lines=True),
 }
 

@@ -1,13 +1,14 @@
 """Graphs from files of any format."""
 
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import torch
 
-from tplink.errors import TplinkError, counted
+from tplink.errors import TplinkError, counted, quote
 from tplink.graph.graph import Graph
 from tplink.io import model_file
 from tplink.io.detect import read_any
@@ -85,7 +86,7 @@ def _build(
     return Graph(
         links.rows,
         bipartite=options.bipartite,
-        directed=bool(options.directed),
+        directed=options.directed,
         weights=links.weights,
         times=links.times,
         node_features=links.node_features if options.own_features else node_features,
@@ -193,6 +194,11 @@ def load(
     Graph(34 nodes, 78 links, cpu)
     """
     device = resolve_device(device)
+    for option, value in [("weight", weight), ("time", time)]:
+        if not isinstance(value, str | Integral | None):
+            raise TplinkError(
+                f"{option} must be a title, a position or True, not {quote(value)}; tp.Graph takes the values"
+            )
     extras = {"directed": directed, "weight": weight, "time": time, "node_features": node_features}
     options = ReadOptions(
         format=format,

@@ -30,6 +30,7 @@ from tplink.io.unpacking import reading
 
 ROW_NUMBER_TITLES = ("", "unnamed0")  # as pandas and R head the column that they add
 NAME_TITLE = re.compile(f"({NODE_WORDS}|code|label)(id|name)?")
+PANDAS_INDEX = "__index_level_0__"  # the title in Parquet of an index that has no name
 TOTAL = re.compile("(grand )?total|sum", re.IGNORECASE)
 
 
@@ -131,23 +132,48 @@ def _text_rows(source: Source) -> Iterator[_Rows]:
     yield from (parse(*split(block, sep)) for block in blocks)
 
 
+def _typed_name_title(batch: pa.RecordBatch) -> str:
+    """Return the title of the names: the first, or pandas's untitled index if the first holds a feature."""
+    first = batch.schema.field(0)
+    value_type = first.type.value_type if pa.types.is_dictionary(first.type) else first.type
+    has_names = value_type in (pa.string(), pa.large_string()) or NAME_TITLE.fullmatch(
+        plain_title(first.name)
+    )
+    return PANDAS_INDEX if PANDAS_INDEX in batch.schema.names and not has_names else str(first.name)
+
+
+def _spread_lists(title: str, column: pa.Array, row_error: RowError) -> dict[str, pa.Array]:
+    """Return a column by its title or, if it holds lists such as embeddings, a column for each position."""
+    if not isinstance(column, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
+        return {quote(title): column}
+    lengths = pc.list_value_length(column).fill_null(0).to_numpy()
+    if (is_odd := (lengths != lengths[0]) | (lengths == 0)).any():
+        raise row_error(
+            int(is_odd.argmax()), f"has an empty list in {quote(title)}, or one of another length"
+        )
+    return {f"{quote(title)}[{index}]": pc.list_element(column, index) for index in range(lengths[0])}
+
+
 def _typed_rows(table: TypedColumns, source: Source) -> Iterator[_Rows]:
     """Yield the rows of a table in Parquet or JSON, a batch at a time."""
-    titles = [title for title in table.header if not title.startswith("__index_level_")]
-    if len(titles) < 2:
-        raise _no_features_error(source)
     rows_before = 0
 
     def row_error(row: int, problem: str) -> TplinkError:
         return TplinkError(f"{source.label}, row {rows_before + row + 1}: {problem}")
 
     with reading(source.label):
-        for batch in table.read_columns(titles):
-            columns = [cells_of(batch[title], False, source).cast(pa.large_string()) for title in titles[1:]]
-            row_after_row = np.arange(len(columns) * len(batch)).reshape(len(columns), -1).T.ravel()
-            cells = pa.concat_arrays(columns).take(row_after_row)
-            names = cells_of(batch[titles[0]], True, source)
-            yield _parse_rows(names, cells, list(map(quote, titles[1:])), row_error)
+        for batch in table.read_columns(table.header) if table.header else []:
+            name_title = _typed_name_title(batch)
+            columns: dict[str, pa.Array] = {}
+            for title in table.header:
+                if title not in (name_title, PANDAS_INDEX):
+                    columns |= _spread_lists(title, batch[title], row_error)
+            if not columns:
+                raise _no_features_error(source)
+            texts = [cells_of(column, False, source).cast(pa.large_string()) for column in columns.values()]
+            row_after_row = np.arange(len(texts) * len(batch)).reshape(len(texts), -1).T.ravel()
+            cells = pa.concat_arrays(texts).take(row_after_row)
+            yield _parse_rows(cells_of(batch[name_title], True, source), cells, list(columns), row_error)
             rows_before += len(batch)
 
 
@@ -168,6 +194,8 @@ def _as_frame(blocks: Iterable[_Rows], source: Source) -> pd.DataFrame:
         source.claim(2 * sum(part.values.nbytes for part in parts))
     if not parts:
         raise _no_features_error(source)
+    if len({part.values.shape[1] for part in parts}) > 1:
+        raise TplinkError(f"{source.label} has lists of several lengths, but every node needs every feature")
     table = pd.DataFrame(np.concatenate([part.values for part in parts]), copy=False)
     table.insert(0, "node", join_parts([[part.names for part in parts]])[0])
     return _without_total(table, source)

@@ -70,6 +70,11 @@ class Selection:
         self.value_columns |= columns_if_present(options.if_present, header, ends, num_columns)
         if options.directed and (kind := link_type_column(header)) is not None:
             self.value_columns["undirected"] = kind
+        for role, column in self.value_columns.items():
+            if column >= max(num_columns, len(self.header)) > 0:
+                raise TplinkError(
+                    f"this table has no column {column + 1} for the {role}s; positions count from 1"
+                )
         label = label_column(header)
         # A caller who picks rows by their label has said which of them are links.
         if options.labels and label is not None and label not in self.columns:
@@ -100,15 +105,26 @@ class Selection:
             taken.append("and no weights")
         report.notes.append(", ".join(taken))
 
-    def _weights(self, cells: pa.Array, keep: np.ndarray, row_error: RowError) -> pa.Array:
-        """Parse the `cells` of the rows that are kept. A row that is left out needs no valid weight."""
+    def _checked_values(
+        self, cells: Mapping[int, pa.Array], keep: np.ndarray, row_error: RowError
+    ) -> dict[str, pa.Array]:
+        """Return the other columns of the rows that are kept. One that is left out needs no valid values."""
 
         def kept_row_error(row: int, problem: str) -> TplinkError:
             return row_error(int(np.flatnonzero(keep)[row]), problem)
 
-        return pa.array(
-            parse_weights(cells, kept_row_error, f"{self._title(self.value_columns['weight'])}>0")
-        )
+        values = {role: cells[column].filter(keep) for role, column in self.value_columns.items()}
+        if "weight" in values:
+            condition = f"{self._title(self.value_columns['weight'])}>0"
+            values["weight"] = pa.array(parse_weights(values["weight"], kept_row_error, condition))
+        has_text_times = "time" in values and not is_integer(values["time"])
+        if has_text_times and (row := pc.index(values["time"], "").as_py()) >= 0:
+            raise kept_row_error(row, "has no time")
+        if "undirected" in values:
+            values["undirected"] = pa.array(
+                matches(values["undirected"].cast(pa.large_string()), "undirected")
+            )
+        return values
 
     def chunk(self, cells: Mapping[int, pa.Array], row_error: RowError) -> Chunk:
         """Select from the cells of each needed column. They are text or integers, and none is null."""
@@ -122,13 +138,7 @@ class Selection:
                 keep &= ~mask(pc.is_in(column, NO_NAME))
         num_kept = int(np.count_nonzero(keep))
         counts = Counter(row=len(keep), unmet=len(keep) - num_met, nameless=num_met - num_kept)
-        values = {role: cells[column].filter(keep) for role, column in self.value_columns.items()}
-        if "weight" in values:
-            values["weight"] = self._weights(values["weight"], keep, row_error)
-        if "undirected" in values:
-            values["undirected"] = pa.array(
-                matches(values["undirected"].cast(pa.large_string()), "undirected")
-            )
+        values = self._checked_values(cells, keep, row_error)
         if "label" in values:
             labels = values["label"].cast(pa.large_string())
             is_zero = matches(labels, LABEL_ZERO)
