@@ -76,7 +76,11 @@ def test_a_node_list_holds_whole_names(run):
 
 def test_indices(run):
     table = pd.read_csv(io.StringIO(run("indices")[1]), sep="\t")
-    assert table["index"][table.graph == "unipartite"].tolist() == oracle.INDICES + oracle.LEARNED
+    assert table["index"][table.graph == "unipartite"].tolist() == [
+        *oracle.INDICES,
+        "feature_cosine",
+        *oracle.LEARNED,
+    ]
     assert table.parameters[0] == "beta=0.9:direct=1"
 
 
