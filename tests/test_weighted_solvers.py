@@ -325,3 +325,14 @@ def test_the_rarer_ways_keep_to_one_device(simulated):
         assert_close(got.cpu(), expected, index)
     table = rank_two_table() * np.where(np.arange(12) == 5, 1e-50, 1)
     np.testing.assert_allclose(nmf_scores(table, "nmf:rank=2", simulated), table, atol=0.01)
+
+
+def test_heavy_links_do_not_slow_the_iteration(monkeypatch):
+    monkeypatch.setattr("tplink.solvers.weighted_laplacian.MOST_TRIAL_STEPS", 25)
+    edges = list(nx.powerlaw_cluster_graph(600, 5, 0.3, seed=1).edges)
+    weights = 10 ** np.random.default_rng(0).uniform(0, 10, len(edges))
+    iterated, factorised = (
+        tp.score(tp.Graph(edges, weights=weights), edges[::300], f"act:dense={size}").cpu()
+        for size in (20, 600)
+    )
+    assert_close(iterated, factorised, "act")
