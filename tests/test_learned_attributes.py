@@ -11,6 +11,7 @@ from graphs import WORKED
 from tplink.core.topology import TIME
 from tplink.evaluation.trial import Trial
 from tplink.learned.all_signals import signals_of
+from tplink.learned.auto import candidates
 from tplink.learned.groups.directions import LinkBack
 from tplink.learned.inner import inner_trials, time_windows
 from tplink.learned.uses import Uses
@@ -77,6 +78,14 @@ def test_stack_learns_from_weights():
     train, test = within[20:] + noise, within[:20]
     weights = [50] * len(within[20:]) + [1] * len(noise)
     assert auc(tp.Graph(train), test=test) + 0.1 < auc(tp.Graph(train, weights=weights), test=test)
+
+
+def test_auto_leaves_out_the_powers_that_would_overflow():
+    graph = tp.Graph(WORKED, weights=np.logspace(-200, 0, len(WORKED)))
+    tried = candidates(graph.topology)
+    assert {"ra:power=0", "ra:power=0.25"} <= set(tried)
+    assert "ra" not in tried
+    assert tp.predict(graph, "auto", 1).attrs["chosen"] in tried
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])

@@ -17,6 +17,7 @@ from tplink.indices.fitting import Chooser
 from tplink.indices.tags import AUTO, EVALUATE
 from tplink.learned.inner import counted_splits, inner_trials, note_unusable_times, time_windows
 from tplink.learned.recency import HALFLIVES, recent_indices
+from tplink.learned.weight_range import within_range
 from tplink.runtime.memory import Memory
 from tplink.runtime.notes import held_notes, log
 from tplink.scoring.job import Job
@@ -29,7 +30,12 @@ EXACT_NODES = 300  # from this size on, a sampled AUC is the cheaper one
 
 def candidates(graph: Topology) -> list[str]:
     """List the indices and settings that `auto` tries on this graph, by their tags and by its times."""
-    return [str(index) for index in [*tagged(graph, EVALUATE, AUTO), *_recent(graph, graph)]]
+    return [str(index) for index in [*_timeless(graph), *_recent(graph, graph)]]
+
+
+def _timeless(graph: Topology) -> list[Index]:
+    """Return the candidates that are the same for every split."""
+    return within_range(graph, tagged(graph, EVALUATE, AUTO))
 
 
 def _recent(graph: Topology, past: Topology) -> list[Index]:
@@ -59,7 +65,7 @@ class Auto(Chooser):
     def choose(self, graph: Topology, memory: Memory) -> Index:
         graph = without_isolated_nodes(graph)  # nodes that only a test names must not sway the choice
         note_unusable_times(self, graph)
-        timeless = tagged(graph, EVALUATE, AUTO)
+        timeless = _timeless(graph)
         exact = None if graph.num_nodes < EXACT_NODES else False
         request = Request([Metric(self.metric, None)], self.top, "uniform", exact)
         if self.metric == "auc":

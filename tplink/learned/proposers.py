@@ -10,6 +10,7 @@ from tplink.indices.weighted import Weighted
 from tplink.learned.groups.directions import LinkBack
 from tplink.learned.recency import HALFLIVES, recent_indices
 from tplink.learned.uses import Uses
+from tplink.learned.weight_range import within_range
 
 
 def proposers_for(graph: Topology, uses: Uses, tagged: list[Index]) -> list[Index]:
@@ -25,4 +26,4 @@ def proposers_for(graph: Topology, uses: Uses, tagged: list[Index]) -> list[Inde
         found = [*found, *recent_indices(graph, HALFLIVES[:2])]
     if uses.features:
         found = [*found, FeatureCosine(steps=0)]
-    return found
+    return within_range(graph, found)

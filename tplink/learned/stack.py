@@ -251,7 +251,9 @@ class Stack(Chooser, Learner):
             raise TplinkError("stack found no link to hide that it could learn from; use auto")
         leaves = min(max(graph.num_links // LINKS_PER_LEAF, FEWEST_LEAVES), MOST_LEAVES)
         settings = {**BOOSTING, "seed": self.seed % 2**31, "num_leaves": leaves}
-        model = train_trees(np.concatenate(tables), np.concatenate(labels), settings, TREES)
+        # The future never quite repeats the past, so a closer fit to the cuts by time predicts it worse.
+        num_trees = TREES // 2 if uses.times else TREES
+        model = train_trees(np.concatenate(tables), np.concatenate(labels), settings, num_trees)
         log.info(
             "%s: trained on %s hidden links, in %s",
             self,

@@ -33,7 +33,7 @@ class DrawingGroup(SignalGroup):
 
 
 def at_both_ends(of_nodes: dict[str, Tensor], pairs: Pairs) -> Named:
-    """Yield each of some values of the nodes [n] as two signals, one for each end."""
+    """Yield each of some values of the nodes [n] as two signals, with each end for "{end}" in the name."""
     for name, values in of_nodes.items():
         for end, nodes in zip(ENDS, (pairs.x, pairs.y)):
-            yield f"{name} of {end}", values[nodes]
+            yield name.format(end=end), values[nodes]

@@ -56,13 +56,13 @@ class DirectionSignals(DrawingGroup):
         outgoing = torch.where(graph.is_target, other, own)
         mutual = _mutual_links(graph)
         self.of_nodes = {
-            "incoming links": incoming,
-            "outgoing links": outgoing,
-            "outgoing share of the links": outgoing / (incoming + outgoing),
-            "share of returned links among the incoming ones": mutual / incoming,
-            "share of returned links among the outgoing ones": mutual / outgoing,
+            "links into {end}": incoming,
+            "links out of {end}": outgoing,
+            "outgoing share of the links of {end}": outgoing / (incoming + outgoing),
+            "share of its incoming links that {end} returns": mutual / incoming,
+            "share of the links out of {end} that are returned": mutual / outgoing,
             # Links tend to run one way through a hierarchy, such as a food web or a ranking.
-            "outgoing share of the neighbours' links": self._over_all_neighbours(
+            "outgoing share of the links of the neighbours of {end}": self._over_all_neighbours(
                 (outgoing / (incoming + outgoing)).nan_to_num(0)
             ),
         }

@@ -70,10 +70,9 @@ def _balanced(features: Matrix) -> Matrix:
         return _scaled_columns(features, np.log((1 + features.shape[0]) / (1 + nodes_with_it)))
     has_features = np.count_nonzero(features, axis=1) > 0
     given = features[has_features]
-    varies = given.max(axis=0) > given.min(axis=0)
-    return (
-        (features - given.mean(axis=0)) / np.where(varies, given.std(axis=0), np.inf) * has_features[:, None]
-    )
+    spread = given.std(axis=0)
+    varies = (given.max(axis=0) > given.min(axis=0)) & (spread > 0)  # rounding gives a constant some spread
+    return (features - given.mean(axis=0)) / np.where(varies, spread, np.inf) * has_features[:, None]
 
 
 def _folded(features: Matrix) -> np.ndarray:
@@ -164,9 +163,10 @@ class FeatureSignals(DrawingGroup):
         self.telling = UnitRows.of(_stacked([weighted, averaged(weighted, graph)]), graph.device)
 
         of_rows = {
-            "feature similarity to the own neighbours": shared.sum(axis=1) / num_neighbours.clip(min=1),
-            "feature similarity to the average node": own @ own.mean(axis=0),
-            "number of features": (tables.features != 0).sum(axis=1),
+            "feature similarity of {end} to its own neighbours": shared.sum(axis=1)
+            / num_neighbours.clip(min=1),
+            "feature similarity of {end} to the average node": own @ own.mean(axis=0),
+            "number of features of {end}": (tables.features != 0).sum(axis=1),
         }
         self.of_nodes = {name: self._by_id(values) for name, values in of_rows.items()}
         self.columns = {}
@@ -220,8 +220,9 @@ class FeatureSignals(DrawingGroup):
         for end, own, other in zip(ENDS, (pairs.x, pairs.y), (pairs.y, pairs.x)):
             best = self._best_among_neighbours(own, other, pairs.workspace)
             yield f"best feature similarity of {end} to the other's neighbours", best
-        yield from at_both_ends(self.of_nodes | self.columns, pairs)
+        yield from at_both_ends(self.of_nodes, pairs)
         for name, values in self.columns.items():
+            yield from at_both_ends({name + " of {end}": values}, pairs)
             difference = values[pairs.x] - values[pairs.y]
             yield f"difference in {name}", difference.abs()
 

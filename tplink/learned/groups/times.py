@@ -42,11 +42,13 @@ class TimeSignals(DrawingGroup):
 
         self.groups = [
             *(
-                by_events(torch.exp2(-ages.of_events / halflife), f"by events in the last {halflife:.0%}")
+                by_events(
+                    torch.exp2(-ages.of_events / halflife), f"by recent events (half-life {halflife:.0%})"
+                )
                 for halflife in HALFLIVES
             ),
             *(
-                weighted(torch.exp2(-ages.of_links / halflife), f"by new links in the last {halflife:.0%}")
+                weighted(torch.exp2(-ages.of_links / halflife), f"by new links (half-life {halflife:.0%})")
                 for halflife in HALFLIVES[:2]
             ),
             by_events(torch.ones_like(ages.of_events), "by the number of events"),
@@ -55,16 +57,20 @@ class TimeSignals(DrawingGroup):
         last_event = ages.of_links.scatter_reduce(0, ages.link, ages.of_events, "amin")
         age = _over_links(graph, ages.of_links, "max")
         self.waits = {
-            "time since the last event": _over_links(graph, last_event, "min"),
-            "time since the last new link": _over_links(graph, ages.of_links, "min"),
+            "time since the last event of {end}": _over_links(graph, last_event, "min"),
+            "time since the last new link of {end}": _over_links(graph, ages.of_links, "min"),
         }
-        self.of_nodes = {**self.waits, "age": age, "rate of new links": graph.degree / (age + LEAST_AGE)}
+        self.of_nodes = {
+            **self.waits,
+            "age of {end}": age,
+            "rate of new links of {end}": graph.degree / (age + LEAST_AGE),
+        }
         self.side_strengths = [self.latest.strength[side].cpu().numpy() for side in graph.side_ids]
 
     def of_pairs(self, pairs: Pairs) -> Named:
         yield from at_both_ends(self.of_nodes, pairs)
         for name, waits in self.waits.items():
-            yield f"{name} of the less active end", waits[pairs.x].maximum(waits[pairs.y])
+            yield name.format(end="the less active end"), waits[pairs.x].maximum(waits[pairs.y])
         for group in self.groups:
             yield from group.of_pairs(pairs)
 

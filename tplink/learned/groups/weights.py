@@ -51,9 +51,12 @@ class WeightedSignals(SignalGroup):
         self.title = title
         self.adjacency = adjacency_of(self.graph, power=1)
         self.strength = self.adjacency.strength
-        self.of_nodes = {"strength": self.strength, "mean link weight": self.strength / graph.degree}
+        self.of_nodes = {
+            "strength of {end}": self.strength,
+            "mean link weight of {end}": self.strength / graph.degree,
+        }
         if graph.directed:
-            self.of_nodes["strength in the other direction"] = self.strength[graph.twin]
+            self.of_nodes["strength of {end} in the other direction"] = self.strength[graph.twin]
 
     def name_of(self, signal: str) -> str:
         """Return the full name of one of this group's signals."""
