@@ -78,6 +78,15 @@ def test_on_each_backend_in_small_batches(backend, form, workspace, monkeypatch)
     check(*case("unipartite", 1, form, backend), "feature_cosine")
 
 
+def test_one_list_with_only_some_candidates(workspace):
+    workspace(2000)
+    graph, cosines, is_open = case("unipartite", 1, np.asarray)
+    has_candidate = np.logical_or.outer(np.arange(NODES) < 9, np.arange(NODES) < 9)
+    expected = np.sort(cosines[np.triu(is_open & has_candidate)])[::-1][:30]
+    best = tp.predict(graph, "feature_cosine", 30, candidates=range(9))
+    np.testing.assert_allclose(best.score, expected, atol=1e-9)
+
+
 @pytest.mark.parametrize("unit", [1, 1e-200, 1e200])
 def test_by_hand_with_a_node_that_has_no_link(unit):
     """Nodes 0 and 1 both become (2, 1.5), and node 2 stays (1, 0)."""

@@ -20,7 +20,7 @@ from tplink.core.topology import Topology, per_graph
 from tplink.errors import TplinkError, whole_number
 from tplink.indices.base import Index, snapped
 from tplink.indices.registry import register
-from tplink.indices.tags import AUTO, EVALUATE, SHORTLIST, Tag, has_features
+from tplink.indices.tags import AUTO, EVALUATE, SHORTLIST, Tag, can_rank_by_features, has_features
 from tplink.indices.terms import Terms
 from tplink.scans import Scan
 from tplink_kernels.arrays import Entries, Wanted
@@ -191,6 +191,8 @@ class CosineScan(Scan):
 
     def rows(self, rows: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries:
         columns = wanted.target.nonzero().squeeze(1)
+        if wanted.once and len(rows) and wanted.target[rows].all():
+            columns = columns[columns <= rows.max()]  # the other pairs are left to later rows
         block = self.unit_rows.block(self.row_of[rows]).index_select(1, self.row_of[columns])
         bounds = snapped(block.add_(PRODUCT_ERROR), ROUNDING_STEPS)
         return ops.select_block(rows, columns, torch.zeros_like(rows), bounds, wanted, workspace)
@@ -204,9 +206,11 @@ class FeatureCosine(Index):
     name = "feature_cosine"
     kinds = (UNIPARTITE, BIPARTITE, DIRECTED)
     tags = (
-        Tag(EVALUATE, only_if=has_features),
+        Tag(EVALUATE, only_if=can_rank_by_features),
+        Tag(AUTO, only_if=has_features),
         Tag(AUTO, "steps=0", has_features),
-        Tag(SHORTLIST, only_if=has_features),
+        Tag(SHORTLIST, only_if=can_rank_by_features),
+        Tag(SHORTLIST, "steps=0", can_rank_by_features),
     )
     steps: int = 1
 

@@ -13,6 +13,7 @@ TAG_NAMES = [EVALUATE, AUTO, STACK, SHORTLIST]
 
 SMALL_NODES = 3000  # the most nodes of a graph whose pairs can all be scored quickly
 SMALL_DEGREE = 1000  # below this, Katz converges with its default epsilon
+COMPARED_NODES = 50_000  # the most nodes whose features are all compared with each other unasked
 FEW_LINKS = 100_000  # the most links of a graph on which many indices can be tried quickly
 
 
@@ -34,6 +35,11 @@ def is_unipartite(graph: Topology) -> bool:
 def has_features(graph: Topology) -> bool:
     """Say whether the nodes of a graph have features."""
     return graph.node_features is not None
+
+
+def can_rank_by_features(graph: Topology) -> bool:
+    """Say whether a graph has features, and few enough nodes to compare all pairs within a minute or so."""
+    return has_features(graph) and graph.num_nodes <= COMPARED_NODES
 
 
 class Tag(NamedTuple):

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from tplink.core.topology import WEIGHT, Topology
 from tplink.indices import Index
-from tplink.indices.features import FeatureCosine
 from tplink.indices.paths import L3
 from tplink.indices.weighted import Weighted
 from tplink.learned.groups.directions import LinkBack
@@ -24,6 +23,4 @@ def proposers_for(graph: Topology, uses: Uses, tagged: list[Index]) -> list[Inde
         found = [*found, L3(power=0.5)]
     if uses.times:
         found = [*found, *recent_indices(graph, HALFLIVES[:2])]
-    if uses.features:
-        found = [*found, FeatureCosine(steps=0)]
     return within_range(graph, found)
