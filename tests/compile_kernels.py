@@ -17,6 +17,7 @@ from triton.backends.compiler import GPUTarget
 import tplink as tp
 from graphs import WORKED
 from tplink_kernels.tensor.kernels import check, in_triton, triton_lists, triton_tables, twins
+from tplink_kernels.tensor.kernels.triton_launch import WARPS
 
 compiled = {}
 
@@ -35,7 +36,7 @@ class Driver:
 def compile_only(kernel, items, per_program, *arguments, **constants):
     # The alignment of a tensor is part of a kernel's specialisation, and a fresh copy always has the same.
     arguments = [value.clone() if isinstance(value, torch.Tensor) else value for value in arguments]
-    binary = kernel.warmup(*arguments, grid=(1,), **constants)
+    binary = kernel.warmup(*arguments, grid=(1,), num_warps=WARPS, **constants)
     compiled[binary.hash] = kernel, binary
 
 

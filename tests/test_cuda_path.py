@@ -20,7 +20,7 @@ KERNELS = {"_gather", "_find", "_insert", "_intersect", "_locate", "_spread", "_
 
 
 def test_hubs_wider_than_a_block(backend):
-    n = 552  # a program of a Triton kernel takes 512 steps
+    n = 168  # a program of a Triton kernel takes 128 steps
     edges = [(hub, leaf) for hub in (0, 1) for leaf in range(3 + 9 * hub, n)] + [
         (2, 20),
         (2, 21),

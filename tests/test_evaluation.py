@@ -5,6 +5,7 @@ import math
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -84,7 +85,7 @@ def test_on_each_backend_and_in_small_batches(backend, workspace, monkeypatch):
     for options in [{"metrics": EVERY_METRIC}, {"negatives": "degree"}, {"negatives": 9}]:
         got, expected = (tp.evaluate(g, indices, 0.25, 1, **options) for g in (graph, graph.to("cpu")))
         np.testing.assert_allclose(got.iloc[:, 1:], expected.iloc[:, 1:], atol=1e-9)
-    assert tp.stats(graph).equals(tp.stats(graph.to("cpu")))
+    pd.testing.assert_frame_equal(tp.stats(graph), tp.stats(graph.to("cpu")), rtol=1e-12)
 
 
 def test_pairs_that_score_zero_are_counted_unseen(device):

@@ -68,7 +68,10 @@ def as_column(values: Any, what: str) -> Column:
     if isinstance(values, list) and np.uint64 in set(map(type, values)):
         # Beside a signed integer, pandas would make floats of these.
         values = [int(name) if isinstance(name, np.integer) else name for name in values]
-    names = pd.Index(values, tupleize_cols=False)
+    try:
+        names = pd.Index(values, tupleize_cols=False)
+    except OverflowError:  # some versions of pandas try to make a float of a huge integer
+        names = pd.Index(values, dtype=object, tupleize_cols=False)
     if names.dtype == object:
         _require_short_integers(names, what)
     if isinstance(names, pd.CategoricalIndex):

@@ -14,6 +14,7 @@ from torch import Tensor
 
 from tplink.errors import TplinkError, counted, quote
 from tplink.graph.inputs import Column
+from tplink.runtime.devices import to_numpy
 
 Result = TypeVar("Result")
 
@@ -202,5 +203,5 @@ class Names:
     def at(self, positions: Tensor) -> pd.Index:
         """Return the names at the given positions."""
         if self.index.dtype != np.int64:
-            return self.index.take(positions.cpu().numpy())
-        return pd.Index(self._integers.index_select(0, positions).cpu().numpy(), copy=False)
+            return self.index.take(to_numpy(positions))
+        return pd.Index(to_numpy(self._integers.index_select(0, positions)), copy=False)

@@ -17,6 +17,7 @@ from tplink.ranking.ranker import best_pairs, workload_of
 from tplink.ranking.selection import Exclusions, Selection, report_unknown, select_nodes
 from tplink.ranking.shards import best_in_shards
 from tplink.ranking.top_k import GlobalTopK, PerNodeTopK, TopK
+from tplink.runtime.devices import to_numpy
 from tplink.runtime.entry import public
 from tplink.runtime.memory import Memory, claim
 from tplink.runtime.notes import log
@@ -96,7 +97,7 @@ class _Ranking:
         columns = {
             "source": self.graph.names_of(x, False),
             "target": self.graph.names_of(y, True),
-            "score": best.value.cpu().numpy(),
+            "score": to_numpy(best.value),
         }
         table = pd.DataFrame(columns, copy=False)
         table.attrs.update(

@@ -14,6 +14,9 @@ BATCH_SECONDS = 3.0
 FIRST_SIZES = [8, 24, 96, 384, 1536]
 FIRST_SIZES_OF_SMALL_JOBS = [32, 480]
 SMALL_JOB_STEPS = 1e7
+# A batch costs a GPU hundreds of launches, and a step very little. Its counts of steps are this much larger.
+GPU_FACTOR = 500
+GPU_FIRST_SIZES = [32, 480]
 
 
 class RowQueue:
@@ -24,9 +27,11 @@ class RowQueue:
         self._most_held = most_held
         self._set(rows, torch.stack([steps, held]))
         self._steps_done = 0.0
-        self._most_steps = max(self._steps_left / BATCHES_PER_PASS, LEAST_STEPS)
-        self._steps_in_time = FIRST_STEPS
+        factor = GPU_FACTOR if rows.is_cuda else 1
+        self._most_steps = max(self._steps_left / BATCHES_PER_PASS, factor * LEAST_STEPS)
+        self._steps_in_time = factor * FIRST_STEPS
         sizes = FIRST_SIZES if self._steps_left > SMALL_JOB_STEPS else FIRST_SIZES_OF_SMALL_JOBS
+        sizes = GPU_FIRST_SIZES if rows.is_cuda else sizes
         self._first_sizes = iter(sizes if one_list else [])
 
     def _set(self, rows: Tensor, costs: Tensor) -> None:

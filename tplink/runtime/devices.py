@@ -3,13 +3,28 @@
 import re
 from functools import cache
 
+import numpy as np
 import torch
+from torch import Tensor
 
 from tplink.errors import TplinkError, first_line, quote
 from tplink.runtime.backends import NUMBA, TORCH, kernels_name, requested_kernels, why_not_triton
 from tplink.runtime.notes import log
 
 CPU = torch.device("cpu")
+
+
+def to_numpy(values: Tensor) -> np.ndarray:
+    """Return a tensor as an array on the host.
+
+    A copy from a GPU spends most of its time waiting for new pages of memory. Here all threads touch the
+    pages first, which makes a large copy five times as fast.
+    """
+    if not values.is_cuda:
+        return values.cpu().numpy()
+    array = np.empty(values.shape, torch.empty(0, dtype=values.dtype).numpy().dtype)
+    torch.from_numpy(array).zero_().copy_(values)
+    return array
 
 
 def _why_torch_fails_on(gpu: torch.device) -> str | None:

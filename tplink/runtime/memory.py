@@ -100,8 +100,11 @@ def limited_groups() -> list[_ControlGroup]:
 def budget(device: torch.device, memory: Memory) -> tuple[int, int]:
     """Return the bytes that the process holds on the device, and the most that it may hold."""
     if device.type == "cuda":
-        used = torch.cuda.memory_allocated(device)
-        possible = torch.cuda.memory_reserved(device) + torch.cuda.mem_get_info(device)[0]
+        free = torch.cuda.mem_get_info(device)[0]
+        # `memory_allocated` would flatten and sort all the statistics, which is half of a small job's time.
+        statistics = torch.cuda.memory_stats_as_nested_dict(device)
+        used = statistics["allocated_bytes"]["all"]["current"]
+        possible = statistics["reserved_bytes"]["all"]["current"] + free
     else:
         used = psutil.Process().memory_info().rss
         in_groups = [min(group.limit, used + group.free()) for group in limited_groups()]

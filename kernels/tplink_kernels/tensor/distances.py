@@ -93,7 +93,8 @@ def _grown(graph: Csr[Tensor], balls: Balls, grows: Tensor) -> Balls:
     """Add a shell to the balls that a mask marks."""
     is_growing = grows[balls.ball]
     is_spread = is_growing & balls.is_outer
-    lists = neighbour_lists(graph, balls.node[is_spread], balls.ball[is_spread])
+    rows, order = balls.ball[is_spread].sort()
+    lists = neighbour_lists(graph, balls.node[is_spread][order], rows)
     table = Table([lists], torch.full_like(balls.radius, len(graph.starts) - 1))
     reached = table.spread(lists, torch.ones_like(lists.row).double()[None], table.zeros(1))[0]
     table.clear(reached, single_columns(balls.ball[is_growing], balls.node[is_growing]))

@@ -72,7 +72,7 @@ def _columns_in_reach(of_columns: Tensor, table: Table, values: Tensor, threshol
     q is the sum of the squares of a column's weights, and `of_columns` [n] its largest from each id on.
     """
     group_squares = torch.linalg.vector_norm(values.view(-1, GROUP), dim=1).square_()
-    squares = torch.zeros_like(thresholds).index_add_(0, table.row_of_group, group_squares)
+    squares = torch.segment_reduce(group_squares, "sum", offsets=table.layout.starts // GROUP, unsafe=True)
     least = thresholds.clamp(min=0).square() / (squares + LEAST_SQUARES) * (1 - PRUNING_MARGIN)
     return torch.searchsorted(-of_columns, -least, right=True)
 

@@ -11,7 +11,7 @@ from tplink_kernels.ragged import all_links, degrees, offsets
 from tplink_kernels.tensor.kernels import twins
 from tplink_kernels.tensor.kernels.arguments import EMPTY, Layout, Lists
 
-NUM_NODES = 700  # so that a hub's list takes more than one program
+NUM_NODES = 200  # so that a hub's list takes more than one program
 NUM_HUBS = 3
 
 
@@ -26,13 +26,13 @@ def _graph_with_hubs(device: torch.device) -> Csr[Tensor]:
 def _results(kernels: Any, graph: Csr[Tensor]) -> Iterator[tuple[str, Tensor]]:
     """Yield each kernel's name and result. All values are whole, so that sums are equal in any order."""
     device = graph.starts.device
-    x, y = (ends[::97].contiguous() for ends in all_links(graph))
+    x, y = (ends[::29].contiguous() for ends in all_links(graph))
     weights = torch.arange(2 * NUM_NODES, device=device).double().view(2, NUM_NODES)
     yield "locate", kernels.locate(graph, x, y)
     yield "intersect", kernels.intersect(graph, y % NUM_HUBS, x, None, weights)
 
     # Row 0 is dense and row 1 hashed. Each gets the lists of some hubs and leaves; row 1 lacks some columns.
-    columns = torch.arange(NUM_NODES + 600, dtype=torch.int32, device=device)
+    columns = torch.arange(NUM_NODES + 170, dtype=torch.int32, device=device)
     columns[NUM_NODES:].fill_(EMPTY)
     starts = torch.tensor([0, NUM_NODES, len(columns)]).to(device)
     layout = Layout(starts, torch.tensor([False, True]).to(device), columns)

@@ -5,9 +5,12 @@ from typing import Any
 import torch
 import triton
 
-BLOCK = 512  # the items of a program that has one lane for each
-LISTS = 16  # the lists of a program that walks whole lists
-LANES = 32  # how many neighbours of each list it takes at a time
+# These are the fastest on an H100. The loops of all kernels end when no lane has work left, and with one warp
+# for a program, that test needs no barrier.
+WARPS = 1
+BLOCK = 128  # the items of a program that has one lane for each
+LISTS = 4  # the lists of a program that walks whole lists
+LANES = 16  # how many neighbours of each list it takes at a time
 
 
 def launch(kernel: Any, items: int, per_program: int, *arguments: Any, **constants: Any) -> None:
@@ -18,4 +21,4 @@ def launch(kernel: Any, items: int, per_program: int, *arguments: Any, **constan
     if items:
         dense = [value.contiguous() if isinstance(value, torch.Tensor) else value for value in arguments]
         with torch.cuda.device_of(dense[0]):
-            kernel[(triton.cdiv(items, per_program),)](*dense, **constants)
+            kernel[(triton.cdiv(items, per_program),)](*dense, num_warps=WARPS, **constants)

@@ -167,7 +167,9 @@ def _spread(
         tl.atomic_add(sums + number * num_slots + slot, value, mask=present, sem="relaxed")
     if largest is not None:
         size = tl.load(sizes + owner, mask=present, other=0)
-        tl.atomic_max(largest + slot, size, mask=present, sem="relaxed")
+        # Long lists come first, so a plain load mostly shows that the costly atomic is not needed.
+        is_larger = present & (tl.load(largest + slot, mask=present, other=0) < size)
+        tl.atomic_max(largest + slot, size, mask=is_larger, sem="relaxed")
 
 
 def spread(
