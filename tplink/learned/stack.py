@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from tplink.core.pair_space import BIPARTITE, DIRECTED, UNIPARTITE
-from tplink.core.rebuild import REBUILD_BYTES_PER_LINK, without_isolated_nodes
+from tplink.core.rebuild import rebuild_bytes, without_isolated_nodes
 from tplink.core.topology import WEIGHT, Topology
 from tplink.errors import TplinkError, whole_number
 from tplink.evaluation.trial import Trial
@@ -226,7 +226,7 @@ class Stack(Chooser, Learner):
             TRAINING_BYTES
             + GROUP_TRAINING_BYTES * num_groups
             + signal_table_bytes(uses, graph)
-            + REBUILD_BYTES_PER_LINK * len(graph.csr.neighbours)
+            + 2 * rebuild_bytes(graph)
         )
         workspace = claim(graph.device, memory, needed, "training stack")
         random = np.random.default_rng([self.seed, 4])

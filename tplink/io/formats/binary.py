@@ -149,4 +149,5 @@ def read_graph(source: Source) -> Graph:
             raise damaged
         topology = Topology(Csr(starts, neighbours), name_rank, header["sources"], directed)
         restore_extras(topology, arrays, header, sum(len(side.index) for side in names))
+    topology.prepare_weights()
     return Graph.of_parts((names[0], names[-1]), topology, header["titles"])
