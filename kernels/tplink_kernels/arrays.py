@@ -99,6 +99,21 @@ class PathWeights(NamedTuple, Generic[T]):
     stored: SparseMatrix[T]  # f itself. Only this kind may be negative in a ranking.
 
 
+class TwoSteps(NamedTuple, Generic[T]):
+    """The product first·diag(weights)·second, whose values must not be negative.
+
+    The transpose of `second` must be among the rows of `first`, so that an entry (x, y) is also
+    Σ first[x, z] · weights[z] · first[y, z].
+    """
+
+    graph: Csr[T]  # in a unipartite graph, these are the lists of `second`
+    first: SparseMatrix[T]
+    second: SparseMatrix[T]
+    weights: T  # [n]
+    heaviest: T  # [n], the largest value in each row of `second`
+    wedges: T  # int64 [n], the steps of each row
+
+
 class WalkWeights(NamedTuple, Generic[T]):
     """What PathWeights are to a plain graph, for one whose links have weights W or directions.
 
@@ -123,7 +138,8 @@ class WalkWeights(NamedTuple, Generic[T]):
     exponent: float
     backtrack: bool  # whether z may be x itself
     last: T  # [2m], W at each position of the graph's lists
-    squares: T  # [n], the sum of the squares of each row of W
+    strength: T  # [n], the sum of each row of W
+    squares: T  # [n], the sum of its squares
     most_squares: T  # [n], the largest of `squares` from each id on
     wedges: T  # int64 [n], the steps that f(x, ·) takes
     walks: T  # int64 [n], the steps of all three-step walks from x

@@ -18,6 +18,7 @@ from tplink_kernels.arrays import (
     PathWeights,
     Rescaling,
     SparseMatrix,
+    TwoSteps,
     WalkWeights,
     Wanted,
 )
@@ -124,23 +125,17 @@ def two_step_rows(
 
 def weighted_two_step_rows(
     graph: Topology,
-    first: SparseMatrix[Tensor],
-    second: SparseMatrix[Tensor],
+    two_steps: TwoSteps[Tensor],
     rows: Tensor,
-    steps: Tensor,
-    weights: Tensor,
     rescaling: Rescaling[Tensor] | None,
     wanted: Wanted[Tensor],
     workspace: int,
 ) -> Entries:
-    """Return the wanted entries of some rows of first·diag(weights)·second, whose last bits may vary.
-
-    Nothing may be negative. `steps` [n] counts each row's two-step paths.
-    """
+    """Return the wanted entries of some rows of a product of two steps. Their last bits may vary."""
     primitive = primitives(graph.device).weighted_two_step_rows
-    matrices = graph.csr, first, second
-    rescaling = rescaling or _no_rescaling(graph)
-    return _in_workspace(primitive, *matrices, rows, steps, weights, rescaling, wanted, workspace=workspace)
+    return _in_workspace(
+        primitive, two_steps, rows, rescaling or _no_rescaling(graph), wanted, workspace=workspace
+    )
 
 
 def three_step_rows(

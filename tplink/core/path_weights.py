@@ -120,6 +120,7 @@ def _walk_weights(
         exponent=1.0,
         backtrack=backtrack,
         last=adjacency.matrix.values,
+        strength=adjacency.strength,
         squares=adjacency.squares,
         most_squares=adjacency.squares.flip(0).cummax(0).values.flip(0),
         wedges=wedges,

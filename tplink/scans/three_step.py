@@ -10,7 +10,7 @@ from tplink.scans.base import Scan, summing_error
 from tplink.scans.ceilings import first_half_ceilings
 from tplink_kernels.arrays import Entries, WalkWeights, Wanted
 
-POWER_ERROR = 2e-13  # the most, as a fraction, for a result within 1e±300
+POWER_ERROR = 2.0**-48  # the most, as a fraction
 
 
 class ThreeStepScan(Scan):

@@ -8,7 +8,7 @@ from tplink.core.adjacency import Adjacency
 from tplink.core.path_weights import OfDegrees
 from tplink.scans.base import Scan, summing_error
 from tplink.scans.two_step import RescaledScan, WeightScan
-from tplink_kernels.arrays import Entries, Rescaling, Wanted
+from tplink_kernels.arrays import Entries, Rescaling, TwoSteps, Wanted
 
 MOST_GROUPS = 1000  # of equal size; a table has a cell for every two groups
 
@@ -58,11 +58,13 @@ class WeightedScan(Scan):
         return self.adjacency.sum_over_middles(self.weights * self.adjacency.heaviest, is_weighted=True)
 
     def rows(self, rows: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries:
-        to_targets = not (self.graph.directed and self.graph.is_target[rows[:1]].any())
-        first, second = self.adjacency.to_middles, self.adjacency.from_middles(to_targets)
-        return ops.weighted_two_step_rows(
-            self.graph, first, second, rows, self.steps, self.weights, self.rescaling, wanted, workspace
-        )
+        graph, adjacency = self.graph, self.adjacency
+        to_targets = not (graph.directed and graph.is_target[rows[:1]].any())
+        second = adjacency.from_middles(to_targets)
+        is_of_twins = graph.directed and second is adjacency.onward_transposed
+        heaviest = adjacency.heaviest[graph.twin] if is_of_twins else adjacency.heaviest
+        product = TwoSteps(graph.csr, adjacency.to_middles, second, self.weights, heaviest, self.steps)
+        return ops.weighted_two_step_rows(graph, product, rows, self.rescaling, wanted, workspace)
 
 
 def two_step_scan(

@@ -1,64 +1,65 @@
-"""Powers of many numbers, in vector instructions.
+"""Many numbers raised to one exponent, from tables.
 
-Values must be 0 or positive and normal. The obvious method calls the C library's `pow` for each, which takes
-longer than following the paths that gave the value. Here the logarithm and the exponential are series with
-no call and no branch, so several are computed at once. The relative error is about 1e-16 times the size of
-the result's logarithm.
+The obvious method calls the C library's `pow` for each, which takes longer than following the paths that gave
+the value. Here a value is split into 2^e · m · (1 + r), where m has only its leading bits. The powers of the
+first two are looked up, and r is so small that a few terms of the binomial series give the third.
 """
 
-import math
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from tplink_kernels.arrays import Array
-from tplink_kernels.cpu.lists import positions
-from tplink_kernels.cpu.runtime import helper, inlined
+from tplink_kernels.cpu.runtime import inlined, unsigned
 
 MANTISSA_BITS = 52
 EXPONENT_BIAS = 1023
-LN_2 = math.log(2)
-# Adding this to a float's bits carries into its exponent exactly when its mantissa is at least √2.
-CARRY_AT_ROOT_2 = int(np.float64(1).view(np.int64) - np.float64(0.5**0.5).view(np.int64))
-# The low bits of this float count whole numbers, which converts between integers and floats in one step.
-WHOLE_NUMBERS = 1.5 * 2.0**MANTISSA_BITS
-WHOLE_NUMBER_BITS = int(np.float64(WHOLE_NUMBERS).view(np.int64))
-LARGEST_LOGARITHM = 690.0  # A result stays below 1e300, and is 0 from 1e-300 down.
-# The coefficients of the two series, from the highest power down.
-LOGARITHM_SERIES = np.array([2 / (2 * term + 1) for term in range(10, -1, -1)])
-EXPONENTIAL_SERIES = np.array([1 / math.factorial(term) for term in range(13, -1, -1)])
-LOGARITHM_TERMS = len(LOGARITHM_SERIES)
-EXPONENTIAL_TERMS = len(EXPONENTIAL_SERIES)
+LEADING_BITS = 9  # Of the mantissa. Then |r| is at most 2**-10, and the tables stay in the first cache.
+SERIES_TERMS = 6
+LARGEST_EXPONENT = 8  # Up to this, the series errs by less than 1e-16.
+BITS_OF_ONE = EXPONENT_BIAS << MANTISSA_BITS
+
+
+class PowerTables(NamedTuple):
+    """What `raised` needs to know about one exponent."""
+
+    exponent: float
+    of_two: Array  # [2048], the power of 2^e by a float's exponent bits; 0 for the value 0
+    of_leading: Array  # [2**LEADING_BITS, 2], 1 / m and the power of m
+    series: Array  # [SERIES_TERMS], the binomial coefficients from the highest term down
+
+
+@lru_cache(16)
+def power_tables(exponent: float) -> PowerTables:
+    """Return the tables for an exponent above 0."""
+    with np.errstate(over="ignore", under="ignore"):
+        of_two = np.exp2(np.arange(2048.0) - EXPONENT_BIAS) ** exponent
+    of_two[0] = 0
+    leading = 1 + (np.arange(2**LEADING_BITS) + 0.5) / 2**LEADING_BITS
+    terms = np.arange(1, SERIES_TERMS)
+    series = np.append(1.0, np.cumprod((exponent + 1 - terms) / terms))
+    return PowerTables(
+        exponent, of_two, np.stack([1 / leading, leading**exponent], axis=1), series[::-1].copy()
+    )
 
 
 @inlined
-def _logarithm(value: float) -> float:
-    """Split the value into 2^e · m with m near 1, and sum the series of ln m in s = (m - 1) / (m + 1)."""
+def raised(value: float, tables: PowerTables) -> float:
+    """Return value ** exponent. Unless the exponent is 1, the value must be 0 or above."""
+    if tables.exponent == 1:
+        return value
+    if tables.exponent > LARGEST_EXPONENT:
+        return value**tables.exponent
     bits = np.float64(value).view(np.int64)
-    binary_exponent = ((bits + CARRY_AT_ROOT_2) >> MANTISSA_BITS) - EXPONENT_BIAS
-    mantissa = np.int64(bits - (binary_exponent << MANTISSA_BITS)).view(np.float64)
-    s = (mantissa - 1) / (mantissa + 1)
-    total = 0.0
-    for term in range(LOGARITHM_TERMS):
-        total = total * (s * s) + LOGARITHM_SERIES[term]
-    whole = np.int64(binary_exponent + WHOLE_NUMBER_BITS).view(np.float64) - WHOLE_NUMBERS
-    return whole * LN_2 + s * total
-
-
-@inlined
-def _exponential(value: float) -> float:
-    """Split the value into e · ln 2 + r with r near 0, and sum the series of exp r."""
-    rounded = value * (1 / LN_2) + WHOLE_NUMBERS
-    rest = value - (rounded - WHOLE_NUMBERS) * LN_2
-    total = 0.0
-    for term in range(EXPONENTIAL_TERMS):
-        total = total * rest + EXPONENTIAL_SERIES[term]
-    binary_exponent = np.float64(rounded).view(np.int64) - WHOLE_NUMBER_BITS
-    return total * np.int64((binary_exponent + EXPONENT_BIAS) << MANTISSA_BITS).view(np.float64)
-
-
-@helper
-def raise_to_power(values: Array, count: int, exponent: float) -> None:
-    """Replace each of the first `count` values by its power. The exponent must be above 0."""
-    for i in positions(0, count):
-        logarithm = min(max(exponent * _logarithm(values[i]), -LARGEST_LOGARITHM), LARGEST_LOGARITHM)
-        values[i] = _exponential(logarithm) * ((values[i] > 0) & (logarithm > -LARGEST_LOGARITHM))
+    mantissa_bits = bits & (2**MANTISSA_BITS - 1)
+    leading = unsigned(mantissa_bits >> (MANTISSA_BITS - LEADING_BITS))
+    r = np.int64(mantissa_bits | BITS_OF_ONE).view(np.float64) * tables.of_leading[leading, 0] - 1
+    total = tables.series[0]
+    for term in range(1, SERIES_TERMS):
+        total = total * r + tables.series[term]
+    return (
+        tables.of_two[unsigned(bits >> MANTISSA_BITS) & unsigned(2047)]
+        * tables.of_leading[leading, 1]
+        * total
+    )

@@ -1,6 +1,6 @@
-"""The values f(x, z) of WalkWeights for one source x, before they are raised to their exponent.
+"""The values f(x, z) of WalkWeights for one source x.
 
-For each source, call `expand`, read the values with `unpowered`, and then call `forget`.
+For each source, call `expand`, read the values with `arrival`, and then call `forget`.
 
 As in `arrivals`, each node has a cell that needs no clearing. It holds a *tag*, which names the first middle
 node that reached it, beside the total of its paths. Tags rise from one source to the next, so a tag at or
@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tplink_kernels.arrays import Array, SparseMatrix, WalkWeights
+from tplink_kernels.cpu.powers import PowerTables, raised
 from tplink_kernels.cpu.runtime import inlined, kept, signed, unsigned
 from tplink_kernels.cpu.weighted_lists import entries, row_length
 
@@ -30,22 +31,20 @@ class WeightedArrivals(NamedTuple):
     direct: Array  # float64 [n], the direct term; all 0 between sources
     factors: Array  # float64 [largest degree + 1], the hub's factor by tag - base; the first is always 0
     bases: Array  # float64 [2]
-    nodes: Array  # uint32 [n + spare], room for a list of nodes
-    values: Array  # float64 [n + spare], and for a value of each
-    last_weights: Array  # float64 [n + spare]
+    nodes: Array  # uint32 [n + 1], room for a list of nodes
+    values: Array  # float64 [n], and for a value of each
 
 
 @kept
-def weighted_arrivals_scratch(num_nodes: int, max_degree: int, spare: int) -> WeightedArrivals:
+def weighted_arrivals_scratch(num_nodes: int, max_degree: int) -> WeightedArrivals:
     """Return one thread's arrays."""
     return WeightedArrivals(
         cells=np.zeros((num_nodes, 2)),
         direct=np.zeros(num_nodes),
         factors=np.zeros(max_degree + 1),
         bases=np.zeros(2),
-        nodes=np.empty(num_nodes + spare, np.uint32),
-        values=np.empty(num_nodes + spare),
-        last_weights=np.empty(num_nodes + spare),
+        nodes=np.empty(num_nodes + 1, np.uint32),
+        values=np.empty(num_nodes),
     )
 
 
@@ -91,15 +90,15 @@ def expand(
 
 
 @inlined
-def unpowered(walk: WalkWeights[Array], x: int, z: int, state: WeightedArrivals) -> float:
-    """Return f(x, z) for the current source x, as it is before the exponent is applied."""
+def arrival(walk: WalkWeights[Array], powers: PowerTables, x: int, z: int, state: WeightedArrivals) -> float:
+    """Return f(x, z) for the current source x."""
     tag = unsigned(signed(max(state.cells[z, TAG] - state.bases[BASE], 0.0)))
     value = state.factors[tag] * state.cells[z, TOTAL]
     if len(walk.by_end) and walk.is_additive:
         value /= walk.by_start[x] + walk.by_end[z]
     elif len(walk.by_end):
         value *= walk.by_start[x] * walk.by_end[z]
-    return value + state.direct[z]
+    return raised(value + state.direct[z], powers)
 
 
 @inlined

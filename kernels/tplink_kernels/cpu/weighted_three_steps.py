@@ -1,7 +1,8 @@
 """Three-step sums Σ f(x, z) · W[z, y] of WalkWeights: for given pairs, or the best of rows.
 
-The methods are those of `three_step_pairs` and `three_step_rows`. But f is no longer a look-up by a count, so
-its powers must be computed. They are collected in long runs, which `raise_to_power` takes many at a time.
+The methods are those of `three_step_pairs` and `three_step_rows`, but rows need a tighter bound, because
+uneven weights loosen that of Cauchy-Schwarz. With any level τ, and with s and q the sums of a column's
+weights and of their squares, an entry is at most τ·s + √(q · Σ (f - τ)²), over the f above τ.
 """
 
 from collections.abc import Sequence
@@ -24,67 +25,52 @@ from tplink_kernels.arrays import (
 from tplink_kernels.cpu.grouping import Groups, group
 from tplink_kernels.cpu.lists import degree, largest_degree, links, locate, positions
 from tplink_kernels.cpu.parallel import in_parallel, running_total
-from tplink_kernels.cpu.powers import raise_to_power
+from tplink_kernels.cpu.powers import PowerTables, power_tables
 from tplink_kernels.cpu.prefetch import fetch_lists
 from tplink_kernels.cpu.row import ALL_COLUMNS, Row, collect, column_stop, harvest, wanted_columns
 from tplink_kernels.cpu.runtime import helper, host, kernel, signed, unsigned
 from tplink_kernels.cpu.weighted_arrivals import (
     WeightedArrivals,
+    arrival,
     expand,
     forget,
-    unpowered,
     weighted_arrivals_scratch,
 )
 from tplink_kernels.cpu.weighted_lists import dot, spread_weighted
 
 LIST_STEPS = 24  # Fetching a list from memory takes as long as this many steps.
 PUSH_STEPS = 12  # Starting to push along a list takes as long as this many steps of a pull.
-RUN_TERMS = 512  # The terms of pairs are raised to their power once there are this many.
+LEVEL = 1.5  # τ over the root mean square of f. It left the fewest columns on real graphs.
 
 
 def _scratch(graph: Csr[Array]) -> WeightedArrivals:
     """Return this thread's arrays for a graph."""
-    return weighted_arrivals_scratch(len(graph.starts) - 1, largest_degree(graph), RUN_TERMS)
-
-
-@helper
-def _add_terms(exponent: float, state: WeightedArrivals, count: int, out: Array) -> None:
-    """Add the terms that were collected to the sums of their pairs, whose numbers are in `state.nodes`."""
-    if exponent != 1:
-        raise_to_power(state.values, count, exponent)
-    for i in positions(0, count):
-        out[state.nodes[i]] += state.values[i] * state.last_weights[i]
+    return weighted_arrivals_scratch(len(graph.starts) - 1, largest_degree(graph))
 
 
 @kernel
 def _weighted_pairs(
     graph: Csr[Array],
     walk: WalkWeights[Array],
+    powers: PowerTables,
     groups: Groups,
     first: int,
     end: int,
     out: Array,
     state: WeightedArrivals,
 ) -> None:
-    """Add the sums of the groups from `first` to `end` to `out` [P]."""
+    """Write the sums of the groups from `first` to `end` to `out` [P]."""
     others = groups.members[:, 0]
-    count = signed(0)
     for group_index in range(first, end):
         x = groups.heads[group_index]
         expand(walk, walk.direct, x, state, False)
         for member in range(groups.starts[group_index], groups.starts[group_index + 1]):
             fetch_lists(graph, others, member)
+            total = 0.0
             for position in links(graph, others[member]):
-                value = unpowered(walk, x, graph.neighbours[position], state)
-                state.nodes[unsigned(count)] = groups.members[member, 1]
-                state.values[unsigned(count)] = value
-                state.last_weights[unsigned(count)] = walk.last[position]
-                count += value != 0  # Only a nonzero term stays listed; this needs no branch.
-            if count >= RUN_TERMS:
-                _add_terms(walk.exponent, state, count, out)
-                count = signed(0)
+                total += arrival(walk, powers, x, graph.neighbours[position], state) * walk.last[position]
+            out[groups.members[member, 1]] = total
         forget(walk.direct, x, state)
-    _add_terms(walk.exponent, state, count, out)
 
 
 def weighted_three_step_pairs(
@@ -97,51 +83,107 @@ def weighted_three_step_pairs(
     others = groups.members[:, 0]
     last_steps = lists.starts[1:][others] - lists.starts[others] + LIST_STEPS
     steps_before = running_total(walks[0].wedges[groups.heads]) + running_total(last_steps)[groups.starts]
-    out = np.zeros((len(walks), len(x)))
+    out = np.empty((len(walks), len(x)))
 
     def task(first: int, end: int, state: WeightedArrivals) -> None:
         """Compute each formula for a range of groups."""
         for walk, sums in zip(walks, out):
-            _weighted_pairs(lists, walk, groups, first, end, sums, state)
+            _weighted_pairs(lists, walk, power_tables(walk.exponent), groups, first, end, sums, state)
 
     in_parallel(task, steps_before * len(walks), lambda: _scratch(lists))
     return torch.from_numpy(out)
 
 
 class Columns(NamedTuple):
-    """What the rows of one call need to know about the columns."""
+    """The columns that the rows of one call may want."""
 
-    ids: Array  # uint32, those that any of the rows may want, ascending
+    ids: Array  # uint32, ascending
     pulls_below: Array  # int64 [n + 1], the steps of pulling into all those below an id
 
 
 @helper
 def _list_arrivals(
-    walk: WalkWeights[Array], direct: SparseMatrix[Array], x: int, scale: float, state: WeightedArrivals
+    walk: WalkWeights[Array],
+    powers: PowerTables,
+    direct: SparseMatrix[Array],
+    x: int,
+    scale: float,
+    state: WeightedArrivals,
 ) -> int:
     """List the z that x reaches in `state.nodes`, and scale·|f(x, z)| in `state.values`. Return how many."""
     count = expand(walk, direct, x, state, True)
     for i in positions(0, count):
-        state.values[i] = abs(unpowered(walk, x, state.nodes[i], state))
+        state.values[i] = scale * abs(arrival(walk, powers, x, state.nodes[i], state))
     forget(direct, x, state)
-    if walk.exponent != 1:
-        raise_to_power(state.values, count, walk.exponent)
-    for i in positions(0, count):
-        state.values[i] *= scale
     return count
 
 
 @helper
-def _columns_in_reach(most_squares: Array, least_squares: float, stop: int) -> int:
-    """Return the id from which on no column has so large a sum of squares, or `stop` if that is less."""
-    low = signed(0)
-    while low < stop:
-        middle = (low + stop) >> 1
-        if most_squares[middle] >= least_squares:
-            low = middle + 1
-        else:
-            stop = middle
-    return low
+def _squares_above(values: Array, level: float) -> float:
+    """Return the sum of the squares of what the values have above a level."""
+    squares = LEAST_SQUARES
+    for value in values:
+        squares += max(value - level, 0.0) ** 2
+    return squares
+
+
+@helper
+def _columns_in_reach(
+    graph: Csr[Array], walk: WalkWeights[Array], values: Array, threshold: float, columns: Array, found: Array
+) -> tuple[int, int]:
+    """List in `found` the `columns` that can reach a threshold above 0. Return their number and steps."""
+    threshold *= 1 - PRUNING_MARGIN
+    squares = _squares_above(values, 0.0)
+    least_squares = threshold * threshold / squares
+    count = steps = signed(0)
+    if not len(columns) or walk.most_squares[columns[0]] < least_squares:
+        return count, steps
+    level = LEVEL * np.sqrt(squares / len(values))
+    squares_above = _squares_above(values, level)
+    for y in columns:
+        if walk.most_squares[y] < least_squares:
+            break
+        missing = max(threshold - level * walk.strength[y], 0.0)
+        is_in_reach = (walk.squares[y] >= least_squares) & (
+            walk.squares[y] * squares_above >= missing * missing
+        )
+        found[unsigned(count)] = y
+        count += is_in_reach
+        steps += is_in_reach * (degree(graph, y) + 1)
+    return count, steps
+
+
+@helper
+def _push(
+    graph: Csr[Array], last: Array, state: WeightedArrivals, count: int, stop: int, track: bool, row: Row
+) -> int:
+    """Spread each listed arrival along its links. Return the number of columns in use, or ALL_COLUMNS."""
+    used = signed(0)
+    for i in positions(0, count):
+        z = signed(state.nodes[i])
+        end = graph.starts[z + 1] if stop == len(row.sums) else locate(graph, z, stop)
+        used = spread_weighted(
+            graph.neighbours, last, positions(graph.starts[z], end), state.values[i], track, row, used
+        )
+    return used if track else ALL_COLUMNS
+
+
+@helper
+def _pull(
+    graph: Csr[Array], last: Array, state: WeightedArrivals, count: int, columns: Array, row: Row
+) -> int:
+    """Sum the listed arrivals into each column, and return the number of columns in use."""
+    used = signed(0)
+    dense_row = state.direct  # It is free once the arrivals are listed.
+    for i in positions(0, count):
+        dense_row[state.nodes[i]] = state.values[i]
+    for y in columns:  # They may be listed in `row.touched`, which is never written ahead of them.
+        row.touched[used] = y
+        row.sums[y] = dot(graph.neighbours, last, links(graph, y), dense_row)
+        used += row.sums[y] != 0
+    for i in positions(0, count):
+        dense_row[state.nodes[i]] = 0
+    return used
 
 
 @helper
@@ -151,37 +193,27 @@ def _third_step(
     columns: Columns,
     state: WeightedArrivals,
     count: int,
-    least_squares: float,
+    threshold: float,
     stop: int,
     row: Row,
 ) -> int:
-    """Add the listed arrivals times W to an empty row. Return the columns in use, or ALL_COLUMNS."""
-    used = signed(0)
+    """Add the listed arrivals times W to an empty row, except in columns that stay below the threshold."""
+    column_ids, pulls = columns.ids[: np.searchsorted(columns.ids, stop)], columns.pulls_below[stop]
+    if threshold > 0:
+        found, pulls = _columns_in_reach(
+            graph, walk, state.values[:count], threshold, column_ids, row.touched
+        )
+        column_ids = row.touched[:found]
+    if not len(column_ids):
+        return signed(0)
+    stop = signed(column_ids[-1]) + 1
     pushes = 0
     for i in positions(0, count):
         pushes += degree(graph, state.nodes[i])
     pushes = int(pushes * (graph.starts[stop] / len(graph.neighbours)))
-    if columns.pulls_below[stop] >= pushes + PUSH_STEPS * count:
-        track = pushes <= stop
-        for i in positions(0, count):
-            z = signed(state.nodes[i])
-            end = graph.starts[z + 1] if stop == len(row.sums) else locate(graph, z, stop)
-            span = positions(graph.starts[z], end)
-            used = spread_weighted(graph.neighbours, walk.last, span, state.values[i], track, row, used)
-        return used if track else ALL_COLUMNS
-    dense_row = state.direct  # It is free once the arrivals are listed.
-    for i in positions(0, count):
-        dense_row[state.nodes[i]] = state.values[i]
-    for y in columns.ids:
-        if y >= stop:
-            break
-        if walk.squares[y] >= least_squares:
-            row.touched[used] = y
-            row.sums[y] = dot(graph.neighbours, walk.last, links(graph, y), dense_row)
-            used += row.sums[y] != 0
-    for i in positions(0, count):
-        dense_row[state.nodes[i]] = 0
-    return used
+    if pulls < pushes + PUSH_STEPS * count:
+        return _pull(graph, walk.last, state, count, column_ids, row)
+    return _push(graph, walk.last, state, count, stop, pushes <= stop, row)
 
 
 @kernel
@@ -189,6 +221,7 @@ def _weighted_rows(
     graph: Csr[Array],
     rows: Array,
     walk: WalkWeights[Array],
+    powers: PowerTables,
     scale: float,
     halves: tuple[bool, bool],
     wanted: Wanted[Array],
@@ -205,23 +238,15 @@ def _weighted_rows(
         stop = column_stop(wanted, x)
         used = signed(0)
         if has_first_half:
-            count = _list_arrivals(walk, walk.direct, x, scale, state)
-            least_squares = 0.0
-            if threshold > 0 and not has_second_half:
-                squares = LEAST_SQUARES
-                for i in positions(0, count):
-                    squares += state.values[i] * state.values[i]
-                least_squares = threshold * threshold / squares * (1 - PRUNING_MARGIN)
-                stop = _columns_in_reach(walk.most_squares, least_squares, stop)
-            if stop == 0:
-                continue
-            used = _third_step(graph, walk, columns, state, count, least_squares, stop, row)
+            count = _list_arrivals(walk, powers, walk.direct, x, scale, state)
+            used = _third_step(
+                graph, walk, columns, state, count, 0.0 if has_second_half else threshold, stop, row
+            )
         if has_second_half:
             for link in links(graph, x):
                 z = signed(graph.neighbours[link])
-                for i in range(
-                    _list_arrivals(walk, walk.direct_transposed, z, scale * walk.last[link], state)
-                ):
+                factor = scale * walk.last[link]
+                for i in range(_list_arrivals(walk, powers, walk.direct_transposed, z, factor, state)):
                     y = state.nodes[i]
                     if y < stop and state.values[i] > 0:
                         if used != ALL_COLUMNS:
@@ -247,7 +272,15 @@ def weighted_three_step_rows(
     walk = host(walk_weights)
     filters = host(wanted)
     columns = Columns(*wanted_columns(lists, nodes, filters))
-    common_arguments = walk, scale, halves, filters, filters.threshold.min(), columns
+    common_arguments = (
+        walk,
+        power_tables(walk.exponent),
+        scale,
+        halves,
+        filters,
+        filters.threshold.min(),
+        columns,
+    )
     return collect(
         lambda first, end, *scratch: _weighted_rows(lists, nodes[first:end], *common_arguments, *scratch),
         walk.walks[nodes],

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from tplink_kernels.arrays import Csr, Entries, Rescaling, SparseMatrix, Wanted
+from tplink_kernels.arrays import Entries, Rescaling, SparseMatrix, TwoSteps, Wanted
 from tplink_kernels.ragged import offsets
 from tplink_kernels.tensor.select import column_stops
 from tplink_kernels.tensor.table import (
@@ -42,17 +42,14 @@ def weighted_intersect(
 
 
 def weighted_two_step_rows(
-    graph: Csr[Tensor],
-    first: SparseMatrix[Tensor],
-    second: SparseMatrix[Tensor],
+    two_steps: TwoSteps[Tensor],
     rows: Tensor,
-    wedges: Tensor,
-    weights: Tensor,
     rescaling: Rescaling[Tensor],
     wanted: Wanted[Tensor],
     workspace: int,
 ) -> Entries:
     """The sums are added in no fixed order, so their last bits vary. Callers take them as bounds."""
+    graph, first, second, weights, _, wedges = two_steps
     found = [Entries.none(rows.device)]
     for sources in row_batches(rows, wedges, first.spans[rows].diff().squeeze(1), wanted, workspace):
         stops = column_stops(wanted, sources)
