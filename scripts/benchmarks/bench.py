@@ -5,7 +5,7 @@ import os
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks import cluster, evaluation, loading, pmis, report, solvers, whole_runs
+from benchmarks import cluster, evaluation, loading, pmis, report, solvers, weighted, whole_runs
 from benchmarks.cells import FAMILIES, JOBS, Cells, jobs_of
 from benchmarks.workload import add_data_option, bipartite_workload, locate, make_workload, processor
 
@@ -13,6 +13,7 @@ GRAPHS = ["yeast", "biogrid", "gowalla", "blogcatalog", "grid", "heavy-1M", "hea
 BIPARTITE_GRAPHS = ["enzyme", "bip-gowalla"]
 SUITES = {
     "pmis": (pmis.run, ["bip-gowalla"]),
+    "weighted": (weighted.run, ["biogrid"]),
     "solvers": (solvers.run, ["flight", "biogrid"]),
     "evaluation": (evaluation.run, ["yeast", "biogrid"]),
     "ranks": (cluster.ranks, ["biogrid"]),

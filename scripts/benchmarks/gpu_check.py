@@ -1,9 +1,10 @@
 """Run the tests on CUDA, compare CUDA with the CPU on a large graph, time both and plain torch, and report.
 
-Each step runs in a process of its own under a deadline, so a crash or a hang costs one line of the report.
+The jobs run in another process under a deadline, so a crash or a hang costs one line of the report.
 """
 
 import argparse
+import gc
 import logging
 import multiprocessing
 import os
@@ -12,6 +13,7 @@ import sys
 import time
 from functools import partial
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from unittest import mock
 
@@ -31,6 +33,7 @@ from benchmarks.workload import (
 )
 from tplink.runtime.backends import TRITON, kernels_name
 from tplink.runtime.devices import resolve_device
+from tplink_kernels.clock import working_seconds
 
 ROOT = Path(__file__).parents[2]
 TOTAL_SECONDS, TEST_SECONDS, JOB_SECONDS = 560, 150, 60
@@ -39,6 +42,7 @@ DEVICE_TESTS = [
     "cuda_path",
     "tensor_kernels",
     "indices",
+    "weighted_indices",
     "ranking",
     "bipartite",
     "solvers",
@@ -52,8 +56,11 @@ HEADLINE = [
     f"{kind} {index}" for kind in KINDS for index in ["ra", "pic" if kind == "score" else "pic:beta=0.4"]
 ]
 AT_SCALE = ["score pic", "predict pic:beta=0.4", "recommend ra"]
+# Beside these, the twins and torch.sparse are timed too. The lists by PIC would take them minutes.
+COMPARED = HEADLINE[:-1]
+WITH_LINKS = [*HEADLINE[:-1], "score l3", "recommend jaccard"]
 OTHERS = [f"{kind} {index}" for kind in KINDS for index in ["cn", "jaccard", "pa", "l3", "lp", "car"]]
-OTHERS += ["score mi", "predict mi"]
+OTHERS += ["score mi", "predict mi", "score pe"]
 SOLVED = ["score act:sketch=64", "score cosplus:sketch=64", "score katz:length=3", "predict katz"]
 FEW_SOLVED = [f"score {index}" for index in ["katz", "act", "cosplus"]]
 FACTORISED = [f"{kind} {index}" for kind in KINDS for index in ["katz:epsilon=0.01", "act", "cosplus"]]
@@ -87,6 +94,8 @@ def timed(call, device):
 def prepare(work, device):
     """Runs in the worker, and keeps the tools there."""
     global ours, on_cpu, pairs
+    ours = on_cpu = None
+    gc.collect()  # or the last graph would count towards the peaks of memory
     logging.disable(logging.WARNING)
     ours, on_cpu = (Tplink(work, torch.get_num_threads(), place) for place in (device, "cpu"))
     pairs = torch.from_numpy(np.ascontiguousarray(work.pairs.T)).to(device)
@@ -104,6 +113,7 @@ def check_ours(job):
         torch.cuda.reset_peak_memory_stats()
     result, first = timed(bound_call(ours, job, device), device)
     peak = torch.cuda.max_memory_allocated() // 2**20 if device == "cuda" else "-"
+    compiled_before = time.monotonic() - working_seconds()
     expected, cpu_seconds = timed(bound_call(on_cpu, job, "cpu"), "cpu")
     assert_same(result, expected, floor=1e-9 * ("cosplus" in job))
     if isinstance(result, tuple):  # the last digit may differ, and with it a rare tie
@@ -112,7 +122,9 @@ def check_ours(job):
         )
     again, steady = timed(bound_call(ours, job, device), device)
     assert np.array_equal(again, result), "two runs differ: a race"
-    if cpu_seconds < 5:  # the first may have compiled
+    if (
+        cpu_seconds < 2 or time.monotonic() - working_seconds() > compiled_before + 0.1
+    ):  # it may have compiled
         cpu_seconds = timed(bound_call(on_cpu, job, "cpu"), "cpu")[1]
     return first, steady, peak, cpu_seconds
 
@@ -141,46 +153,67 @@ def run_tests(small):
             "-k",
             "not cpu and not torch",
             "--maxfail=10",
+            *(["--numprocesses=4"] if find_spec("xdist") else []),
         ]
     )
     command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", *selection]
     try:
-        done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=TEST_SECONDS)
+        done = subprocess.run(
+            command,
+            cwd=ROOT,
+            env={**os.environ, "OMP_NUM_THREADS": "2"},
+            capture_output=True,
+            text=True,
+            timeout=TEST_SECONDS,
+        )
     except subprocess.TimeoutExpired as late:
         return False, f"{(late.stdout or b'').decode()[-6000:]}\nstopped after {TEST_SECONDS} s"
     return done.returncode == 0, (done.stdout + done.stderr)[-6000:].strip()
 
 
-def run_jobs(jobs, work, device, deadline):
+class Worker:
+    """A process that runs the jobs. It is replaced after a failure, as a CUDA error spoils its process."""
+
+    def __init__(self, deadline):
+        self.deadline, self.pool, self.work = deadline, None, None
+
+    def call(self, function, *arguments, patience=JOB_SECONDS):
+        if (left := self.deadline - time.monotonic()) < 5:
+            raise multiprocessing.TimeoutError
+        self.pool = self.pool or multiprocessing.get_context("spawn").Pool(1)
+        return self.pool.apply_async(function, arguments).get(min(left, patience))
+
+    def load(self, work, device):
+        if self.work is not work:
+            self.call(prepare, work, device)
+            self.work = work
+
+    def stop(self):
+        if self.pool:
+            self.pool.terminate()
+        self.pool = self.work = None
+
+
+def run_jobs(worker, jobs, work, device):
     """A row for each job, and whether it went well."""
-    worker = None
     for job in jobs:
         row, right = [f"`{job}`"], False
         try:
-            if (left := deadline - time.monotonic()) < 10:
-                raise multiprocessing.TimeoutError
-            worker = worker or multiprocessing.get_context("spawn").Pool(1, prepare, (work, device))
-            first, steady, peak, cpu_seconds = worker.apply_async(check_ours, (job,)).get(
-                min(left, JOB_SECONDS)
-            )
+            worker.load(work, device)
+            first, steady, peak, cpu_seconds = worker.call(check_ours, job)
             row, right = [*row, "yes", f"{first:.3f}", f"{steady:.4f}", peak, f"{cpu_seconds:.3f}"], True
-            if jobs is HEADLINE:
+            if jobs is HEADLINE and job in COMPARED:
                 for check in (check_twins, check_plain):
-                    patience = min(deadline - time.monotonic(), JOB_SECONDS / 2)
-                    seconds = worker.apply_async(check, (job,)).get(patience)
+                    seconds = worker.call(check, job, patience=JOB_SECONDS / 3)
                     row.append(f"{seconds:.3f}")
                 row.append(f"{seconds / steady:.1f}")
         except Exception as error:
             late = isinstance(error, multiprocessing.TimeoutError)
             row.append("out of time" if late else "FAILED: " + " ".join(repr(error).split())[:300])
             right = right and not isinstance(error, AssertionError)
-            if worker:
-                worker.terminate()  # a CUDA error spoils its process
-            worker = None
+            worker.stop()
         print(*row, sep="  ", file=sys.stderr)
         yield row + ["-"] * (len(COLUMNS) - len(row)), right
-    if worker:
-        worker.terminate()
 
 
 def choose_graph(name, nodes, links, args):
@@ -216,8 +249,11 @@ def main():
     passed, test_output = (True, "skipped") if args.skip_tests else run_tests(args.small)
     work = make_workload(locate(graph, args.data), num_pairs)
     bipartite_work, tables = bipartite_workload(locate(two_sided, args.data), num_pairs), []
+    worker = Worker(deadline)
     for title, jobs, inputs in [
         (graph, HEADLINE, work),
+        (f"{graph} with weights", WITH_LINKS, work.with_links("log-normal", directed=False)),
+        (f"{graph} with directions", WITH_LINKS, work.with_links(None, directed=True)),
         (dense, AT_SCALE, make_workload(dense, num_pairs)),
         (many_nodes, AT_SCALE, make_workload(many_nodes, num_pairs)),
         (two_sided, BIPARTITE, bipartite_work),
@@ -226,9 +262,10 @@ def main():
         (small, FACTORISED, make_workload(locate(small, args.data), num_pairs)),
         (graph, OTHERS, work),
     ]:
-        rows, right = zip(*run_jobs(jobs, inputs, device, deadline))
+        rows, right = zip(*run_jobs(worker, jobs, inputs, device))
         passed &= all(right)
         tables.append(f"## {title}: {inputs}\n\n{markdown(COLUMNS, rows)}")
+    worker.stop()
     kernels = None if args.small else kernels_name(resolve_device("cuda"))
     passed &= args.small or kernels == TRITON
     hardware = (

@@ -65,7 +65,14 @@ class Tplink(Tool):
         super().__init__(work, threads)
         torch.set_num_threads(threads)
         self.tp, self.device = tplink, device
-        self.graph = tplink.Graph(work.edges, work.num_nodes, bipartite=work.bipartite, device=device)
+        self.graph = tplink.Graph(
+            work.edges,
+            work.num_nodes,
+            bipartite=work.bipartite,
+            weights=work.weights,
+            directed=work.directed,
+            device=device,
+        )
 
     def has(self, kind, index):
         return True

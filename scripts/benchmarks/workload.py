@@ -14,12 +14,28 @@ from benchmarks.generated import GENERATED
 TOP_OVERALL, TOP_PER_NODE = 100, 10
 SMALL_NODES = 6000  # a dense matrix is affordable
 PROBE = 0.1
+WEIGHTS = {
+    "ratings": lambda random, count: random.integers(1, 6, count).astype(float),
+    "log-normal": lambda random, count: random.lognormal(size=count),
+}
 
 
 class Workload(NamedTuple):
     edges: np.ndarray  # [E, 2], each link once, sorted
     pairs: np.ndarray  # [P, 2]: any held-out links, and uniform pairs
     num_nodes: int | tuple[int, int]
+    weights: np.ndarray | None = None
+    directed: bool = False
+
+    def with_links(self, weights, directed):
+        """The same graph with one kind of WEIGHTS or None, and perhaps a random direction for each link."""
+        random = np.random.default_rng(0)
+        is_turned = (random.random((len(self.edges), 1)) < 0.5) & directed
+        return self._replace(
+            edges=np.where(is_turned, self.edges[:, ::-1], self.edges),
+            weights=WEIGHTS[weights](random, len(self.edges)) if weights else None,
+            directed=directed,
+        )
 
     @property
     def bipartite(self):

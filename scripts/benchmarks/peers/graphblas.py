@@ -27,6 +27,17 @@ def told_by_neighbours(a, clustering, bits, group):
     return total / np.maximum(degree * (degree - 1.0), 1) + np.log2(np.where(clustering > 0, clustering, 1))
 
 
+def values_at(matrix, x, y):
+    """The cells (x, y) of a matrix, with 0 for those that it lacks."""
+    rows, columns, values = matrix.to_coo()
+    keys = np.append(rows.astype(np.int64) * matrix.ncols + columns.astype(np.int64), 2**62)
+    wanted = x * matrix.ncols + y
+    order = np.argsort(wanted)
+    places = np.empty_like(order)
+    places[order] = np.searchsorted(keys, wanted[order])
+    return np.where(keys[places] == wanted, np.append(values, 0)[places], 0)
+
+
 class GraphBlas(Scipy):
     scores, ranks = (*WEIGHTED, "jaccard", "mi", "pic", *THREE_STEP), ()
 
@@ -41,22 +52,11 @@ class GraphBlas(Scipy):
     def _diagonal(self, values):
         return self.gb.Vector.from_dense(values).diag()
 
-    def _at(self, matrix, x, y):
-        rows, columns, values = matrix.to_coo()
-        keys, wanted = (
-            np.append(rows.astype(np.int64) * self.n + columns.astype(np.int64), 2**62),
-            x * self.n + y,
-        )
-        order = np.argsort(wanted)
-        places = np.empty_like(order)
-        places[order] = np.searchsorted(keys, wanted[order])
-        return np.where(keys[places] == wanted, np.append(values, 0)[places], 0)
-
     def common_sum(self, weights, x, y):
         gb, a = self.gb, self.matrix
         mask = gb.Matrix.from_coo(x, y, True, nrows=self.n, ncols=self.n)
         weighted = self.once(id(weights), lambda: gb.semiring.any_second(a @ self._diagonal(weights)).new())
-        return self._at(gb.semiring.plus_first(weighted @ a.T).new(mask=mask.S), x, y)
+        return values_at(gb.semiring.plus_first(weighted @ a.T).new(mask=mask.S), x, y)
 
     def capacity(self, nodes, beta):
         """These rows of IC."""
@@ -93,7 +93,7 @@ class GraphBlas(Scipy):
                 [gb.semiring.plus_first(path_weights @ self.matrix.T).new(mask=mask[run, :].new().S)]
             )
             path_weights.clear()
-        return self._at(gb.ss.concat(blocks), row, y)
+        return values_at(gb.ss.concat(blocks), row, y)
 
     def _information(self):
         gb, a, k = self.gb, self.matrix, self.degree
