@@ -28,6 +28,7 @@ JOBS = [
 ]
 CHECKED_ROWS = 3
 REPEATS = 3
+LONG_SECONDS = 15  # a longer call runs only once, and is far longer than compiling
 
 
 def inverse(values):
@@ -118,7 +119,7 @@ def best_times(tools, job):
     results, seconds = {}, dict.fromkeys(tools, np.inf)
     for repeat in range(1 + REPEATS):  # the first may compile
         for name, tool in tools.items():
-            if repeat == 0 or seconds[name] < 5:
+            if repeat == 0 or seconds[name] < LONG_SECONDS:
                 tool.forget()
                 call = partial(getattr(tool, kind), index, *([tool.work.pairs] if kind == "score" else []))
                 results[name], took = timed(call)
