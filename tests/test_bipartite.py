@@ -78,7 +78,8 @@ def check(edges, shape, device, index, top, nodes=None, by="source", **filters):
 
 
 def test_the_oracle_covers_every_index():
-    assert set(INDICES["bipartite"]) == {*dense.INDICES, "nmf", "feature_cosine", *oracle.LEARNED}
+    others = ["nmf", "feature_cosine", "popular", "linkprop", "chebyshev", "pagerank"]  # tested elsewhere
+    assert set(INDICES["bipartite"]) == {*dense.INDICES, *others, *oracle.LEARNED}
 
 
 def test_worked_values(backend):

@@ -79,6 +79,8 @@ def test_indices(run):
     assert table["index"][table.graph == "unipartite"].tolist() == [
         *oracle.INDICES,
         "feature_cosine",
+        "popular",
+        "pagerank",
         *oracle.LEARNED,
     ]
     assert table.parameters[0] == "beta=0.9:direct=1"

@@ -49,7 +49,8 @@ def assert_scores_match(graph, a, pairs, indices):
 
 
 def test_the_oracle_covers_every_index():
-    assert set(INDICES["unipartite"]) == {*oracle.INDICES, "feature_cosine", *oracle.LEARNED}
+    others = ["feature_cosine", "popular", "pagerank"]  # these have oracles of their own
+    assert set(INDICES["unipartite"]) == {*oracle.INDICES, *others, *oracle.LEARNED}
 
 
 def test_worked_values(backend):

@@ -2,6 +2,7 @@
 
 # isort: off
 from tplink.indices import pic, local, paths, energy, information, bipartite, katz, commute, features  # noqa: F401
+from tplink.indices import popular, pagerank  # noqa: F401
 
 # isort: on
 from tplink.core.pairs import Pairs

@@ -1,0 +1,126 @@
+"""Rows and columns of R D^-β [Σ c_n T_n(I - 2P) + γ V Vᵀ] D^β, a filter on a bipartite graph.
+
+R is the biadjacency matrix, D holds the targets' strengths and E the sources'. P = NᵀN for N = E^-½ R D^-½,
+and V holds leading right singular vectors of N.
+
+P is far denser than R, and is never formed. Clenshaw's recurrence applies the polynomial to a block of nodes
+with two sparse products for each order. It works with Q = D^-½ P D^½ = (D⁻¹ Rᵀ E⁻¹) R, so that every other
+product is with R itself, and needs no weights unless the graph has them.
+"""
+
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+
+from tplink.core import ops
+from tplink.core.adjacency import Adjacency
+from tplink.solvers.biadjacency import Biadjacency
+from tplink.solvers.pieces import LEAST_WIDTH
+from tplink.solvers.singular import right_singular_vectors
+from tplink_kernels.ragged import links_of
+
+Cells = tuple[Tensor, Tensor]  # the rows and the columns of some distinct cells of a block
+
+
+class GraphFilter:
+    """The filter with the Chebyshev `coefficients` c, and with `rank` vectors that count `vector_weight`.
+
+    A *block* has a row for each target, and a column for each node that is asked about. No column depends on
+    another, so a node gets the same values in any block.
+    """
+
+    def __init__(
+        self,
+        adjacency: Adjacency,
+        coefficients: Sequence[float],
+        beta: float,
+        rank: int,
+        vector_weight: float,
+    ) -> None:
+        self.graph = adjacency.graph
+        self.coefficients = coefficients
+        self.vector_weight = vector_weight
+        self.sides = sides = Biadjacency(adjacency)
+        strength = adjacency.strength.masked_fill(self.graph.degree == 0, 1)  # spares a division by 0
+        source_strength = strength[sides.sources]
+        target_strength = strength[sides.targets]
+        self.there = sides.of_sources
+        # The recurrence needs -4Q, and its factor costs nothing here.
+        self.back = sides.of_targets.scaled(-4 / target_strength, 1 / source_strength)
+        self.scale_in = ops.power(target_strength, -beta - 0.5)
+        self.scale_out = ops.power(target_strength, beta + 0.5)
+        self.root = target_strength.sqrt()
+        self.vectors = None  # V, [targets, rank]
+        if rank and self.graph.num_links:
+            normalised = self.there.scaled(1 / source_strength.sqrt(), 1 / self.root)
+            self.vectors = right_singular_vectors(normalised, rank)
+
+    def _block(self, cells: Cells, values: Tensor, num_nodes: int) -> Tensor:
+        """Return a block that is 0 outside the cells. Its width is padded to whole groups of columns."""
+        width = num_nodes + -num_nodes % LEAST_WIDTH
+        return values.new_zeros((len(self.sides.targets), width)).index_put_(cells, values)
+
+    def _polynomial(
+        self, product: Callable[[Tensor], Tensor], cells: Cells, values: Tensor, num_nodes: int
+    ) -> Tensor:
+        """Return Σ c_n T_n(I - 2Q) times a sparse block, where `product` multiplies a block by -4Q."""
+        current = self._block(cells, self.coefficients[-1] * values, num_nodes)
+        previous = None
+        for order in reversed(range(len(self.coefficients) - 1)):
+            following = product(current).add_(current, alpha=2)
+            if order == 0:  # T_1(x) is x, where every later step of the recurrence has 2x
+                following.mul_(0.5)
+            if previous is not None:
+                following.sub_(previous)
+            following[cells] += self.coefficients[order] * values
+            previous, current = current, following
+        return current
+
+    def _projection(self, vectors: Tensor, cells: Cells, values: Tensor, nodes: Tensor) -> Tensor:
+        """Return γ V Vᵀ times a sparse block, whose columns belong to `nodes`, as [targets, len(nodes)]."""
+        # The last bits of a dense product depend on its shape, so that is always the same.
+        parts = self._block(cells, self.vector_weight * values, len(nodes)).split(LEAST_WIDTH, dim=1)
+        projected = torch.cat([vectors @ (vectors.T @ part.contiguous()) for part in parts], dim=1)
+        # Between components, the vectors hold only rounding noise.
+        component = self.graph.components
+        return projected[:, : len(nodes)] * (component[self.sides.targets, None] == component[nodes])
+
+    def _of_sources(self, sources: Tensor) -> Tensor:
+        """Return the scores of some sources with every target, [len(sources), targets]."""
+        there = self.there
+        column, positions = links_of(there.lists, self.sides.local_id[sources])
+        row = there.lists.neighbours[positions].long()
+        values = self.scale_in[row] if there.values is None else self.scale_in[row] * there.values[positions]
+        cells = (row, column)
+        block = self._polynomial(lambda each: self.back.times(there.times(each)), cells, values, len(sources))
+        block = block[:, : len(sources)]
+        if self.vectors is not None:
+            projected = self._projection(self.vectors, cells, values * self.root[row], sources)
+            block += projected / self.root[:, None]
+        return block.T.contiguous().mul_(self.scale_out)
+
+    def influences(self, targets: Tensor) -> Tensor:
+        """Return what a link of weight 1 to each target adds to a source's score with each of `targets`.
+
+        These are columns of the matrix that R is multiplied by, [all targets, len(targets)].
+        """
+
+        def transposed_product(block: Tensor) -> Tensor:
+            """Multiply a block by the transpose of -4Q."""
+            return self.there.transposed.times(self.back.transposed.times(block))
+
+        row = self.sides.local_id[targets]
+        cells = (row, torch.arange(len(targets), device=targets.device))
+        values = self.scale_out[row]
+        block = self._polynomial(transposed_product, cells, values, len(targets))[:, : len(targets)]
+        if self.vectors is not None:
+            projected = self._projection(self.vectors, cells, values / self.root[row], targets)
+            block += projected * self.root[:, None]
+        return block * self.scale_in[:, None]
+
+    def rows(self, nodes: Tensor) -> Tensor:
+        """Return the scores of nodes of one side with all of the other, [len(nodes), other side]."""
+        if self.graph.is_target[nodes[0]]:
+            return self.there.times(self.influences(nodes)).T.contiguous()
+        return self._of_sources(nodes)
