@@ -21,7 +21,19 @@ from tplink.evaluation.rank_counts import (
     counts_in_lists,
 )
 
-__all__ = ["auc", "average_precision", "hits", "mrr", "ndcg", "precision", "prediction_power", "recall"]
+__all__ = [
+    "auc",
+    "average_precision",
+    "hit_rate",
+    "hits",
+    "mean_average_precision",
+    "mrr",
+    "ndcg",
+    "node_precision",
+    "precision",
+    "prediction_power",
+    "recall",
+]
 
 
 def _scores(values: Any, what: str, dimensions: tuple[int, ...]) -> Tensor:
@@ -150,7 +162,7 @@ def recall(scores: Any, relevant: Any, k: int) -> float:
     Returns:
         The mean fraction of a row's relevant cells that are among its best k.
     """
-    return _rows(scores, relevant).recall(whole_number("k", k))
+    return float(_rows(scores, relevant).recall_by_list(whole_number("k", k)).mean())
 
 
 def ndcg(scores: Any, relevant: Any, k: int) -> float:
@@ -164,4 +176,41 @@ def ndcg(scores: Any, relevant: Any, k: int) -> float:
     Returns:
         The mean gain of a row's best k, discounted by log2(rank + 1), over the best possible gain.
     """
-    return _rows(scores, relevant).ndcg(whole_number("k", k))
+    return float(_rows(scores, relevant).ndcg_by_list(whole_number("k", k)).mean())
+
+
+def mean_average_precision(scores: Any, relevant: Any, k: int) -> float:
+    """Compute map@K, the mean average precision of each node's best k candidates.
+
+    Args:
+        scores, relevant, k: As in `recall`.
+
+    Returns:
+        The mean over the rows of the sum of the precisions at each relevant cell among the best k, divided
+        by k or by the number of relevant cells, whichever is less.
+    """
+    return float(_rows(scores, relevant).map_by_list(whole_number("k", k)).mean())
+
+
+def hit_rate(scores: Any, relevant: Any, k: int) -> float:
+    """Compute how often a node's best k candidates hold a true link.
+
+    Args:
+        scores, relevant, k: As in `recall`.
+
+    Returns:
+        The fraction of the rows that have a relevant cell among their best k.
+    """
+    return float(_rows(scores, relevant).hit_rate_by_list(whole_number("k", k)).mean())
+
+
+def node_precision(scores: Any, relevant: Any, k: int) -> float:
+    """Compute the precision of each node's best k candidates.
+
+    Args:
+        scores, relevant, k: As in `recall`.
+
+    Returns:
+        The mean number of relevant cells among a row's best k, divided by k.
+    """
+    return float(_rows(scores, relevant).node_precision_by_list(whole_number("k", k)).mean())

@@ -11,12 +11,18 @@ def _number_or_text(text: str) -> int | str:
 
 def add_evaluation(command: argparse.ArgumentParser, usual: str) -> None:
     """Add the options of `evaluate` and `sweep`. `usual` describes the default indices."""
-    command.add_argument("-i", "--index", action="append", help=f"with commas between (default: {usual})")
+    indices = (
+        "indices, .tpmodel files, or files of source, target, score from another tool, with commas between;"
+        f" each may start with LABEL= (default: {usual})"
+    )
+    command.add_argument("-i", "--index", action="append", help=indices)
     metrics = (
-        "auc, precision, precision@K, prediction_power, average_precision, mrr, hits@K, recall@K or ndcg@K,"
-        " with commas between (default: auc,precision)"
+        "with commas between: auc, precision, precision@K, prediction_power, average_precision, mrr, hits@K;"
+        " for each node, recall@K, ndcg@K, map@K, hit_rate@K, node_precision@K (default: auc,precision)"
     )
     command.add_argument("--metrics", metavar="LIST", help=metrics)
+    fill = "judge each node's list as `recommend --fill` gives it"
+    command.add_argument("--fill", action="store_true", help=fill)
     top = "the length for precision, or probe for the number of held-out links (default: 100)"
     command.add_argument("--top", type=_number_or_text, default=100, metavar="L", help=top)
     negatives = (
@@ -28,8 +34,10 @@ def add_evaluation(command: argparse.ArgumentParser, usual: str) -> None:
     command.add_argument("--plot", type=Path, metavar="FILE", help="also draw a .png, .svg or .pdf")
     split = command.add_argument_group("holding links out")
     split.add_argument("--probe", type=float, metavar="SHARE", help="default: 0.1")
-    methods = "default: time if the links have times, else random"
-    split.add_argument("--split", choices=["random", "connected", "time"], help=methods)
+    methods = "last takes each source's latest link (default: time if the links have times, else random)"
+    split.add_argument("--split", choices=["random", "connected", "time", "last"], help=methods)
+    cutoff = "split by time at this number or date, such as 2024-06-01, instead of by --probe"
+    split.add_argument("--cutoff", metavar="TIME", help=cutoff)
     cold = "whether to judge pairs with an end that has no training link (default: skip)"
     split.add_argument("--cold", choices=["skip", "keep"], default="skip", help=cold)
     split.add_argument("--repeats", type=int, metavar="N", help="default: 20, or 3 on a large graph")

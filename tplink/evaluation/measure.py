@@ -21,7 +21,8 @@ from tplink.indices.promises import check_promises
 from tplink.scoring.job import Job
 
 METRICS = ["auc", "precision", "prediction_power", "average_precision", "mrr"]
-METRICS_AT_K = ["precision", "hits", "recall", "ndcg"]
+PER_NODE = ["recall", "ndcg", "map", "hit_rate", "node_precision"]  # means over the nodes' own lists
+METRICS_AT_K = ["precision", "hits", *PER_NODE]
 AFFORDABLE_PAIRS = 10_000_000  # to score for one exact AUC: about a second on two cores
 ROC_POINTS = np.concatenate([[0], np.geomspace(1e-3, 0.02, 5)[:-1], np.linspace(0.02, 1, 50)])
 PRECISION_POINTS = 20
@@ -58,6 +59,7 @@ class Request:
     top: int | None  # L; None for the number of probe links
     negatives: str | int | tuple[Tensor, Tensor]  # how to draw them, how many, or their ids, [N] or [P, K]
     exact: bool | None
+    fill: bool = False  # whether each node's list is that of `recommend(fill=True)`
 
     def names(self, *wanted: str) -> list[Metric]:
         """Return the requested metrics that have one of these names."""
@@ -158,8 +160,8 @@ def _curves(overall: RankCounts, best: RankCounts | None, top: int) -> dict[str,
     return {name: list(map(float, values)) for name, values in curves.items()}
 
 
-def _measured(trial: Trial, job: Job, found: IndexCounts, request: Request) -> Measured:
-    """Compute the requested metrics of one index from its counts."""
+def _over_all_pairs(trial: Trial, job: Job, found: IndexCounts, request: Request) -> Measured:
+    """Compute those of the requested metrics of one index that are over the whole graph."""
     index = job.index
     top = request.top or len(trial.x)
     hits_all = request.negatives == "uniform"  # then hits@K is against all negatives
@@ -167,13 +169,9 @@ def _measured(trial: Trial, job: Job, found: IndexCounts, request: Request) -> M
     if hits_all:
         at_top += request.names("hits")
     best = found.best
-    lists = None
     if at_top and (not best or (index.proposers(trial.train) and not isinstance(request.negatives, tuple))):
         deepest = max(metric.k or top for metric in at_top)
         best = rankings.against_best(trial, job, found.positives, deepest)
-    if by_node := request.names("recall", "ndcg"):
-        deepest = max(metric.k or top for metric in by_node)
-        lists = rankings.for_each_node(trial, job, found.positives, deepest)
     sources: dict[str, Any] = {
         "auc": found.overall,
         "average_precision": found.ranks,
@@ -181,11 +179,9 @@ def _measured(trial: Trial, job: Job, found: IndexCounts, request: Request) -> M
         "hits": best if hits_all else found.own,
         "precision": best,
         "lift": best,
-        "recall": lists,
-        "ndcg": lists,
     }
     values = {}
-    for metric in request.metrics:
+    for metric in request.names(*METRICS, "hits"):
         # Prediction power is the logarithm of the mean lift, so each trial reports its lift.
         name = "lift" if metric.name == "prediction_power" else metric.name
         depth = [metric.k or top] if name in (*METRICS_AT_K, "lift") else []
@@ -194,9 +190,29 @@ def _measured(trial: Trial, job: Job, found: IndexCounts, request: Request) -> M
     return Measured(values, found.sampling_error, _curves(found.overall, best if shown else None, shown))
 
 
+def _by_node(trial: Trial, job: Job, positives: Tensor | None, request: Request) -> dict[str, Tensor]:
+    """Compute each requested per-node metric of one index, for each node that has a probe link."""
+    metrics = request.names(*PER_NODE)
+    if not metrics:
+        return {}
+    deepest = max(metric.k or 0 for metric in metrics)
+    lists = rankings.for_each_node(trial, job, positives, deepest, request.fill)
+    return {str(metric): getattr(lists, f"{metric.name}_by_list")(metric.k) for metric in metrics}
+
+
+def _measured(trial: Trial, job: Job, found: IndexCounts | None, request: Request) -> Measured:
+    """Compute the requested metrics of one index. Without its counts, all of them are per node."""
+    result = Measured({}, None, {}) if found is None else _over_all_pairs(trial, job, found, request)
+    by_node = _by_node(trial, job, None if found is None else found.positives, request)
+    values = result.values | {name: float(of_nodes.mean()) for name, of_nodes in by_node.items()}
+    result.values = {str(metric): values[str(metric)] for metric in request.metrics}
+    return result
+
+
 def measure(trial: Trial, job: Job, request: Request, seed: list[int]) -> list[Measured]:
     """Measure each index of a job on the trial's training graph. `seed` fixes any sample of negatives."""
     for index in job.indices:
         check_promises(index, trial.train)
-    found = _count(trial, job, request, seed)
+    needs_negatives = len(request.names(*PER_NODE)) < len(request.metrics)
+    found = _count(trial, job, request, seed) if needs_negatives else [None] * len(job.indices)
     return [_measured(trial, job.using(index), counts, request) for index, counts in zip(job.indices, found)]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from tplink_kernels.ragged import offsets
+from tplink_kernels.ragged import offsets, offsets_in_lists
 
 
 @dataclass(frozen=True)
@@ -63,23 +63,66 @@ class RankCounts:
         """Return the precision over that of a random order."""
         return self.precision(top) * (len(self.above) + self.negatives) / len(self.above)
 
-    def _mean_over_lists(self, gains: Tensor, most: Tensor) -> float:
-        """Average each list's gain over its best possible one, which is `most[its number of positives]`."""
+    def _sum_by_list(self, gains: Tensor) -> Tensor:
+        """Sum a value of each positive over its list. Lists come in the order of their numbers."""
         assert self.lists is not None
-        _, number, sizes = self.lists.unique(return_inverse=True, return_counts=True)
-        return float((gains / most[sizes.clamp(max=len(most) - 1)][number]).sum()) / len(sizes)
+        lists, order = self.lists.sort(stable=True)
+        lengths = lists.unique_consecutive(return_counts=True)[1]
+        return torch.segment_reduce(gains[order], "sum", lengths=lengths, unsafe=True)
 
-    def recall(self, k: int) -> float:
-        """Return the mean fraction of a list's positives that are among its best k."""
-        return self._mean_over_lists(self._chance_within(k), offsets(torch.ones_like(self.above)))
+    def _positives_by_list(self) -> Tensor:
+        """Return the number of positives in each list."""
+        return self._sum_by_list(torch.ones_like(self.above))
 
-    def ndcg(self, k: int) -> float:
-        """Return the mean normalised discounted gain of each list's best k."""
+    def _places(self, k: int) -> tuple[Tensor, Tensor, Tensor]:
+        """Return the places first + 1 to last that each positive's tie has among the best k, and all places.
+
+        All places are 1, 2, ... as far as any tie reaches, but at most to k.
+        """
         before, size = self._span()
         k = min(k, int((before + size).max()))
-        gained = offsets(1 / torch.arange(2, k + 2, device=before.device).double().log2())
-        first, last = (gained[position.clamp(max=k).long()] for position in (before, before + size))
-        return self._mean_over_lists((last - first) / size, gained)
+        first, last = (position.clamp(max=k).long() for position in (before, before + size))
+        return first, last, torch.arange(1, k + 1, device=before.device).double()
+
+    def recall_by_list(self, k: int) -> Tensor:
+        """Return the fraction of each list's positives that are among its best k."""
+        return self._sum_by_list(self._chance_within(k)) / self._positives_by_list()
+
+    def node_precision_by_list(self, k: int) -> Tensor:
+        """Return the fraction of each list's first k places that hold a positive."""
+        return self._sum_by_list(self._chance_within(k)) / k
+
+    def ndcg_by_list(self, k: int) -> Tensor:
+        """Return the normalised discounted gain of each list's best k."""
+        first, last, places = self._places(k)
+        gained = offsets(1 / (places + 1).log2())
+        best_possible = gained[self._positives_by_list().clamp(max=len(places)).long()]
+        return self._sum_by_list((gained[last] - gained[first]) / self._span()[1]) / best_possible
+
+    def map_by_list(self, k: int) -> Tensor:
+        """Return each list's sum of the precisions at the positives in its best k, over the most possible."""
+        first, last, places = self._places(k)
+        size = self._span()[1]
+        harmonic = offsets(1 / places)
+        reciprocals = harmonic[last] - harmonic[first]
+        # A positive at place p follows p - first - 1 others of its tie, each a positive with this chance.
+        chance = (self.positives_tied - 1) / (size - 1).clamp(min=1)
+        from_tie = chance * (last - first - (first + 1) * reciprocals)
+        precisions = ((self.positives_above + 1) * reciprocals + from_tie) / size
+        return self._sum_by_list(precisions) / self._positives_by_list().clamp(max=k)
+
+    def hit_rate_by_list(self, k: int) -> Tensor:
+        """Return the chance that each list has a positive among its best k."""
+        assert self.lists is not None
+        before, size = self._span()
+        # Only a list's best positives matter. They tie, and a miss needs each in turn to fall past place k.
+        best = (self.positives_above == 0).nonzero().squeeze(1)
+        lists, order = self.lists[best].sort(stable=True)
+        best = best[order]
+        placed = offsets_in_lists(lists)
+        falls_past = (((before + size)[best] - k - placed) / (size[best] - placed)).clamp(0, 1)
+        log_of_miss = torch.zeros_like(size).index_copy_(0, best, falls_past.log())
+        return 1 - self._sum_by_list(log_of_miss).exp()
 
     def roc(self) -> tuple[Tensor, Tensor]:
         """Return the corners of the ROC curve, as false and true positive rates."""

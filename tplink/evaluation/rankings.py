@@ -9,22 +9,23 @@ from tplink.core import ops
 from tplink.core.csr import pack
 from tplink.evaluation.counting import against_all
 from tplink.evaluation.rank_counts import RankCounts, Tally, counts_in_lists
+from tplink.evaluation.score_tables import StoredScores
 from tplink.evaluation.trial import Trial
 from tplink.ranking.ranker import best_pairs, count_ties
 from tplink.ranking.top_k import GlobalTopK, PerNodeTopK, TieCounter, TopK
 from tplink.scoring.job import Job
 from tplink_kernels.arrays import Entries
+from tplink_kernels.ragged import offsets_in_lists
 
 GROWTH = 8  # the factor by which a list that was too short is lengthened
 LONGEST_LIST = 2_000_000  # beyond this, all negatives are counted instead
 
 
-def _as_listed(trial: Trial, job: Job, top_k: TopK) -> tuple[Tensor, Entries]:
-    """Judge a ranking that uses a shortlist just as users get it.
+def _as_listed(trial: Trial, top_k: TopK, best: Entries) -> tuple[Tensor, Entries]:
+    """Judge the finished lists of a top-k just as users get them.
 
-    Return each probe link's score, or -1 if the ranking misses it, and the negatives that it lists.
+    Return each probe link's score, or -1 if the lists miss it, and the negatives that they hold.
     """
-    best = best_pairs(job, top_k)
     space = trial.train.pair_space
     if top_k.sources is None:
         x, y = space.canonical(trial.x, trial.y)
@@ -44,7 +45,8 @@ def against_best(trial: Trial, job: Job, positives: Tensor, top: int) -> RankCou
     graph = trial.train
     size = 2 * top
     if job.index.proposers(graph):
-        scores, others = _as_listed(trial, job, GlobalTopK(graph, graph.never_listed, graph.is_target, size))
+        top_k = GlobalTopK(graph, graph.never_listed, graph.is_target, size)
+        scores, others = _as_listed(trial, top_k, best_pairs(job, top_k))
         tally = Tally(scores, others.value)
         tally.add_zeros_up_to(trial.negatives)
         return tally.rank_counts()
@@ -66,19 +68,37 @@ def against_best(trial: Trial, job: Job, positives: Tensor, top: int) -> RankCou
     return against_all(trial, job)[0].rank_counts()
 
 
-def for_each_node(trial: Trial, job: Job, positives: Tensor, top: int) -> RankCounts:
-    """Count as `against_best` does, but within the list of each source that has a probe link."""
+def _in_listed(trial: Trial, job: Job, top: int, fill: bool) -> RankCounts:
+    """Count within the lists that `recommend` gives. With `fill`, its order decides the ties too."""
     graph = trial.train
     ends, _ = graph.pair_space.in_lists(trial.x, trial.y)
+    size = top if fill else 2 * top  # a longer list shows a tie at its end
+    top_k = PerNodeTopK(graph, graph.never_listed, graph.is_target, size, ends.unique())
+    best = best_pairs(job, top_k, fill)
+    if fill:
+        best = best._replace(value=(size - offsets_in_lists(top_k.list_of(best.x))).double())
+    scores, others = _as_listed(trial, top_k, best)
+    counts = counts_in_lists(ends, scores, others.x, others.value)
+    return replace(counts, above=counts.above + top * (scores < 0))
+
+
+def for_each_node(trial: Trial, job: Job, positives: Tensor | None, top: int, fill: bool) -> RankCounts:
+    """Count as `against_best` does, but within the list of each source that has a probe link.
+
+    `positives` has the scores of the probe links, if they are known already.
+    """
+    graph = trial.train
+    if fill or job.index.proposers(graph):
+        return _in_listed(trial, job, top, fill)
+    ends, other_ends = graph.pair_space.in_lists(trial.x, trial.y)
+    if isinstance(job.index, StoredScores):
+        positives = job.index.of_lists.look_up(ends, other_ends)
+    elif positives is None:
+        positives = job.scores(trial.x, trial.y)[:, 0]
     positives = positives.repeat(len(ends) // len(positives))
     sources = ends.unique()
     size = 2 * top
     found = []  # for each round: the entries of the finished lists, and the sources of the short ones
-    if job.index.proposers(graph):
-        top_k = PerNodeTopK(graph, graph.never_listed, graph.is_target, size, sources)
-        scores, others = _as_listed(trial, job, top_k)
-        counts = counts_in_lists(ends, scores, others.x, others.value)
-        return replace(counts, above=counts.above + top * (scores < 0))
     while len(sources):
         best = best_pairs(job, PerNodeTopK(graph, trial.known, graph.is_target, size, sources))
         is_full = best.x.bincount(minlength=graph.num_nodes) == size

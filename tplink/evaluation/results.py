@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tplink.errors import TplinkError, counted
-from tplink.evaluation.measure import Measured
+from tplink.evaluation.measure import PER_NODE, Measured, Metric
 from tplink.evaluation.trial import Trial
 from tplink.runtime.notes import log
 
@@ -42,16 +42,38 @@ class SplitResult(NamedTuple):
     by_index: list[Measured]  # none for an empty trial
 
 
+def _is_per_node(metric: str) -> bool:
+    """Say whether a metric is a mean over the nodes' own lists."""
+    return Metric.parse(metric).name in PER_NODE
+
+
 def describe(protocol: dict[Any, Any]) -> str:
     """Put the protocol in a few words, for a note or a picture's title."""
     if protocol["split"] == "fixed":
-        splits = "a fixed split"
+        parts = ["a fixed split"]
     elif protocol["split"] == "time":
-        splits = "a split by time"
+        parts = ["a split by time"]
+    elif protocol["split"] == "last":
+        parts = [f"{counted(protocol['repeats'], 'split')} with one link of each source held out"]
     else:
-        splits = counted(protocol["repeats"], "fold" if protocol["folds"] else f"{protocol['split']} split")
-    negatives = "degree-matched" if protocol["negatives"] == "degree" else protocol["negatives"]
-    return f"{splits}, {negatives} negatives, precision at {protocol['top']}"
+        parts = [counted(protocol["repeats"], "fold" if protocol["folds"] else f"{protocol['split']} split")]
+    if not all(map(_is_per_node, protocol["metrics"])):
+        negatives = "degree-matched" if protocol["negatives"] == "degree" else protocol["negatives"]
+        parts.append(f"{negatives} negatives")
+    if {"precision", "prediction_power"} & set(protocol["metrics"]):
+        parts.append(f"precision at {protocol['top']}")
+    if protocol["fill"]:
+        parts.append("lists filled by degree")
+    return ", ".join(parts)
+
+
+def scope_of(metrics: Sequence[str]) -> str:
+    """Say which of the metrics are means over nodes, and which are over the whole graph."""
+    scopes = {
+        "means over the nodes that have a held-out link": [name for name in metrics if _is_per_node(name)],
+        "over the whole graph": [name for name in metrics if not _is_per_node(name)],
+    }
+    return "; ".join(f"{scope}: {', '.join(names)}" for scope, names in scopes.items() if names)
 
 
 def _report_cold_pairs(sizes: Sequence[TrialSize]) -> dict[str, Any]:
@@ -114,6 +136,7 @@ def summary_table(labels: list[str], splits: Sequence[SplitResult], protocol: di
     judged = [split for split in splits if not split.size.is_empty]
     last = judged[-1].size
     log.info("%s; %s held out", describe(protocol), counted(last.probe_links + last.cold_links, "link"))
+    log.info("%s", scope_of(protocol["metrics"]))
     by_label = dict(zip(labels, zip(*(split.by_index for split in judged))))
     table = pd.DataFrame([{"index": label, **_row(results)} for label, results in by_label.items()])
     sampled = [
@@ -129,6 +152,7 @@ def summary_table(labels: list[str], splits: Sequence[SplitResult], protocol: di
         probe_links=last.probe_links,
         candidates=last.probe_links + last.negatives,
         sampled=sampled,
+        per_node=list(filter(_is_per_node, protocol["metrics"])),
         curves={label: _mean_curves(results) for label, results in by_label.items()},
     )
     return table

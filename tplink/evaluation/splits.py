@@ -4,6 +4,7 @@ Random draws come from NumPy, over the links in the order of their names. So a s
 every device and for any order of a file's rows.
 """
 
+import copy
 from fractions import Fraction
 from typing import Any
 
@@ -17,10 +18,11 @@ from tplink.core.topology import TIME, Topology
 from tplink.errors import TplinkError, counted, quote, unknown, whole_number
 from tplink.evaluation.limits import MOST_SPLITS
 from tplink.graph.graph import Graph, require_graph
+from tplink.ranking.top_k import first_of_each
 from tplink.runtime.entry import public
 from tplink.runtime.notes import log
 
-METHODS = ["random", "connected", "time"]
+METHODS = ["random", "connected", "time", "last"]
 DEFAULT_PROBE = 0.1
 TIME_CUT_TOLERANCE = 0.1  # a split by time that misses its size by a larger fraction gets a note
 
@@ -60,6 +62,28 @@ def probe_fraction(probe: Any, folds: int | None) -> float:
     if not (isinstance(probe, int | float | np.floating | Fraction) and 0 < probe < 1):
         raise TplinkError(f"probe must be a share between 0 and 1, such as 0.1, not {quote(probe)}")
     return float(probe)
+
+
+def _as_time(cutoff: Any) -> float:
+    """Return a number or a date as an event's time. A graph reads it, so that both are rounded alike."""
+    try:
+        events = Graph([(0, 1)], times=[cutoff], device="cpu").topology.events
+    except (TplinkError, TypeError, OverflowError):
+        events = None
+    if events is None or isinstance(cutoff, bool):
+        raise TplinkError(f"cutoff must be a number or a date such as 2020-12-31, not {quote(cutoff)}")
+    return events.last_time
+
+
+def checked_holdout(method: str, probe: Any, folds: int | None, cutoff: Any) -> tuple[float, float | None]:
+    """Check the options that say how much to hold out. Return the fraction, and any cut-off as a time."""
+    if method not in METHODS:
+        raise unknown("split", str(method), METHODS)
+    if method == "last" and probe is not None:
+        raise TplinkError("the split 'last' holds out one link of each source, so it cannot go with probe")
+    if cutoff is not None and (method != "time" or probe is not None or folds is not None):
+        raise TplinkError("cutoff fixes a split by time, so it cannot go with probe, folds or another split")
+    return probe_fraction(probe, folds), None if cutoff is None else _as_time(cutoff)
 
 
 def _probe_size(num_links: int, probe: float) -> int:
@@ -113,12 +137,49 @@ def _time_cut(graph: Topology, size: int) -> int:
     return cut
 
 
+def _cut_at_cutoff(graph: Topology, cutoff: float) -> tuple[Topology, Tensor, Tensor]:
+    """Return the graph of the events before a time, and the ends of the links that first appear later."""
+    if graph.events is None:
+        raise TplinkError("a cutoff needs the links' times: name their column (--time, time=) when loading")
+    first_times = graph.events.first_times(graph.num_links)
+    is_held = first_times >= cutoff
+    if is_held.all() or not is_held.any():
+        times = ", from {:.15g} to {:.15g}".format(*first_times.aminmax()) if graph.num_links else ""
+        raise TplinkError(
+            f"the cutoff {cutoff:.15g} leaves no link to {'train on' if is_held.any() else 'hold out'}. It"
+            f" must lie among the times at which links appear{times}. A date is written as 2020-12-31, and"
+            " counts as its seconds since 1970"
+        )
+    # `cut_at_time` cuts at the first new link, but older links may have events between the cutoff and that.
+    trimmed = copy.copy(graph)
+    trimmed.events = graph.events.take((graph.events.time < cutoff) | is_held[graph.events.link])
+    return cut_at_time(trimmed, int(graph.link_attributes[TIME][is_held].min()))
+
+
+def _last_links(graph: Topology, order: np.ndarray) -> np.ndarray:
+    """Return the latest link of each source that has another. The random `order` of the links breaks ties.
+
+    In a graph with one kind of node and no directions, both ends of a link are its sources.
+    """
+    links = torch.from_numpy(order).to(graph.device)
+    if TIME in graph.link_attributes:
+        links = links[graph.link_attributes[TIME][links].argsort(descending=True, stable=True)]
+    ends = graph.named_links[:1] if graph.two_sided else graph.named_links
+    sources = torch.stack([end[links] for end in ends], dim=1).flatten()
+    latest = first_of_each(sources)
+    latest = latest[graph.degree[graph.ids[sources[latest]]] > 1]
+    chosen = links[latest // len(ends)].unique().cpu().numpy()
+    if not len(chosen):
+        raise TplinkError("too few links: the split 'last' needs a source that has at least two")
+    if len(chosen) == graph.num_links:
+        raise TplinkError("too few links: each is the last of one of its ends, so none is left to train on")
+    return chosen
+
+
 def held_links(
     graph: Topology, method: str, probe: float, seed: int, folds: int | None, number: int
 ) -> np.ndarray:
     """Mark the probe links among `graph.named_links`: of fold `number` or, with no folds, of that repeat."""
-    if method not in METHODS:
-        raise unknown("split", str(method), METHODS)
     num_links = graph.num_links
     if folds is not None:
         if method != "random":
@@ -129,11 +190,13 @@ def held_links(
         if folds > num_links:
             raise TplinkError(f"too few links: {counted(num_links, 'link')} cannot fill {folds:,} folds")
         return np.random.default_rng([seed, 0]).permutation(num_links) % folds == number
-    size = _probe_size(num_links, probe)
     if method == "time":
-        cut = _time_cut(graph, size)
+        cut = _time_cut(graph, _probe_size(num_links, probe))
         return graph.link_attributes[TIME].cpu().numpy() >= cut
     order = np.random.default_rng([seed, number]).permutation(num_links)
+    if method == "last":
+        order = _last_links(graph, order)
+    size = len(order) if method == "last" else _probe_size(num_links, probe)
     if method == "connected":
         order = removable(graph, order)
         if len(order) < size:
@@ -147,9 +210,17 @@ def held_links(
 
 
 def make_split(
-    graph: Topology, method: str, probe: float, seed: int, folds: int | None, number: int
+    graph: Topology,
+    method: str,
+    probe: float,
+    seed: int,
+    folds: int | None,
+    number: int,
+    cutoff: float | None = None,
 ) -> tuple[Topology, Tensor, Tensor]:
     """Return the training graph of a fold or a repeat, and the ends of its probe links as its ids."""
+    if cutoff is not None:
+        return _cut_at_cutoff(graph, cutoff)
     held = held_links(graph, method, probe, seed, folds, number)
     if method == "time":
         return cut_at_time(graph, int(graph.link_attributes[TIME].cpu().numpy()[held].min()))
@@ -161,10 +232,11 @@ def split(
     graph: Graph,
     probe: float | None = None,
     seed: int = 0,
-    method: str = "random",
+    method: str | None = None,
     *,
     folds: int | None = None,
     fold: int = 0,
+    cutoff: Any = None,
 ) -> tuple[Graph, pd.DataFrame]:
     """Hold some links out of a graph.
 
@@ -172,10 +244,12 @@ def split(
         graph: The whole graph.
         probe: The fraction of the links to hold out; 0.1 by default.
         seed: Fixes the random draws.
-        method: "random" draws the links uniformly, "connected" keeps each component in one piece, and
-            "time" takes those that appear last, and drops all events from that time on.
+        method: "random" (the default) draws the links uniformly, and "connected" keeps each component in one
+            piece. "time" takes those that appear last, and drops all events from that time on. "last" takes
+            the latest link of each source that has another.
         folds: Instead of `probe`, cut the links into this many equal parts.
         fold: The part to hold out, counted from 0.
+        cutoff: Instead of `probe`, split by time at this number or date.
 
     Returns:
         The training graph, which keeps every node, and the held-out links in the columns source and target.
@@ -185,9 +259,12 @@ def split(
     (10, 8, 2)
     """
     require_graph(graph)
-    probe = probe_fraction(probe, folds)
+    if method is None:
+        method = "random" if cutoff is None else "time"
+    probe, cutoff = checked_holdout(method, probe, folds, cutoff)
     if whole_number("fold", fold, 0) >= (folds or 1):
         raise TplinkError(f"fold counts from 0 and must be below folds={folds}, not {fold}")
-    topology, x, y = make_split(graph.topology, method, probe, whole_number("seed", seed, 0), folds, fold)
+    seed = whole_number("seed", seed, 0)
+    topology, x, y = make_split(graph.topology, method, probe, seed, folds, fold, cutoff)
     train = graph.with_topology(topology)
     return train, pd.DataFrame({"source": train.names_of(x, False), "target": train.names_of(y, True)})

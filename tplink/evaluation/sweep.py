@@ -10,6 +10,7 @@ import pandas as pd
 
 from tplink.errors import TplinkError, quote
 from tplink.evaluation.api import evaluate
+from tplink.evaluation.compared import SomeCompared, labelled_indices
 from tplink.evaluation.limits import MOST_SWEEP_VALUES
 from tplink.evaluation.splits import probe_fraction
 from tplink.evaluation.usual import usual_indices
@@ -18,7 +19,6 @@ from tplink.indices.registry import parse_setting
 from tplink.runtime.entry import public
 from tplink.runtime.notes import notes_once
 from tplink.scoring.model import Model
-from tplink.scoring.requests import SomeIndices, resolve_labelled
 
 VARIES_WITH_PROBE = ["probe", "cold_links", "cold_negatives", "cold_share", "empty_splits"]
 FORMS = "such as beta=0:2:0.1 (from, to, step) or beta=0.4,0.9"
@@ -67,7 +67,7 @@ def _probe_fraction(text: str) -> float:
 @public
 def sweep(
     graph: Graph,
-    indices: SomeIndices = None,
+    indices: SomeCompared = None,
     over: str | Mapping[str, Iterable[Any]] = "beta=0:2:0.1",
     **options: Any,
 ) -> pd.DataFrame:
@@ -90,25 +90,28 @@ def sweep(
     name, texts = _parse(over)
     if indices is None and name == "probe":
         indices = usual_indices(graph.topology)
-    labelled = resolve_labelled(graph, indices)
+    labelled = labelled_indices(graph, indices)
     labels = list(labelled)
-    chosen = list(labelled.values())
+    chosen: list[Any] = list(labelled.values())
     if name == "probe":
-        if any(options.get(option) is not None for option in ("probe", "folds", "test")):
+        if any(options.get(option) is not None for option in ("probe", "folds", "cutoff", "test")):
             raise TplinkError(
-                "a sweep of probe makes its own splits, so it cannot go with probe, folds or test"
+                "a sweep of probe makes its own splits, so it cannot go with probe, folds or test,"
+                " nor with cutoff"
             )
         fractions = list(map(_probe_fraction, texts))
         with notes_once():
-            tables = [evaluate(graph, chosen, **{**options, "probe": fraction}) for fraction in fractions]
+            tables = [evaluate(graph, labelled, **{**options, "probe": fraction}) for fraction in fractions]
         if tables[0].empty:  # another process gets the result
             return tables[0]
         # A split by time may hold out another fraction than was asked for.
-        rows = [table.assign(index=labels, probe=table.attrs["probe"]) for table in tables]
+        rows = [table.assign(probe=table.attrs["probe"]) for table in tables]
         table = pd.concat(rows).sort_index(kind="stable")
         protocol = dict(tables[0].attrs)
         for key in VARIES_WITH_PROBE:
             protocol[key] = [one.attrs[key] for one in tables]
+    elif any(isinstance(one, pd.DataFrame) for one in chosen):
+        raise TplinkError(f"a table of scores has no parameter {quote(name)}; compare it by evaluate")
     else:
         # A model was fitted with one value of the parameter, so its index is what can be varied.
         varied = [one.fit.index if isinstance(one, Model) else one for one in chosen]

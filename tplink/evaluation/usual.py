@@ -7,6 +7,7 @@ from tplink.indices.tags import EVALUATE
 MANY_REPEATS = 20
 FEW_REPEATS = 3
 USUAL_METRICS = ["auc", "precision"]
+FOR_LISTS = ["recall@10", "ndcg@10"]  # added where the options are about each node's list
 WITH_GIVEN_NEGATIVES = ["auc", "precision", "average_precision", "mrr", "hits@10", "hits@100"]
 
 
