@@ -282,7 +282,7 @@ def test_evaluate_by_time_and_on_a_fixed_split(run):
     assert out.splitlines()[1].startswith("cn\t0.75\t")
     files = {"test": "0 3\n", "others": "0 4\n1 4\n"}
     out = run("evaluate graph.tsv -i cn --test test --negatives others --metrics hits@2,auc", **files)[1]
-    assert out.splitlines()[1].startswith("cn\t1\t\t0.75")
+    assert out.splitlines()[1].startswith("cn\t1\t0.75")
 
 
 def test_score_for_training(run):

@@ -266,7 +266,8 @@ class Dollars(tp.Index):
 def test_pictures(tmp_path, suffix, start):
     graph, file = tp.load("example:karate"), tmp_path / f"picture.{suffix}"
     figure = tp.plot(tp.evaluate(graph, ["ra", Dollars()], repeats=2), file)
-    assert [axis.get_title() for axis in figure.axes] == ["AUC", "precision@100", "ROC", "precision at L"]
+    titles = ["AUC", "precision@100", "ROC", "precision-recall", "precision at L"]
+    assert [axis.get_title() for axis in figure.axes] == titles
     assert [text.get_text() for text in figure.legends[0].texts] == ["ra", Dollars.name]
     assert file.read_bytes().startswith(start)
     assert tp.plot(tp.sweep(graph, "pic", "beta=0,1", repeats=1), file).axes[0].get_xlabel() == "beta"

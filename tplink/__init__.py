@@ -8,6 +8,7 @@ from tplink.errors import TplinkError
 if TYPE_CHECKING:
     from tplink import metrics
     from tplink.evaluation.api import evaluate
+    from tplink.evaluation.curves import curves
     from tplink.evaluation.features import features
     from tplink.evaluation.splits import split
     from tplink.evaluation.stats import stats
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from tplink.io.model_file import load_model
     from tplink.io.write import save
     from tplink.plots.api import plot
+    from tplink.plots.latex import latex
     from tplink.ranking.api import predict, recommend
     from tplink.scoring.api import score
     from tplink.scoring.model import Model, fit
@@ -31,10 +33,12 @@ __all__ = [
     "Model",
     "Pairs",
     "TplinkError",
+    "curves",
     "evaluate",
     "explain",
     "features",
     "fit",
+    "latex",
     "load",
     "load_model",
     "metrics",
@@ -56,10 +60,12 @@ _HOMES = {
     "Index": "indices",
     "Model": "scoring.model",
     "Pairs": "indices",
+    "curves": "evaluation.curves",
     "evaluate": "evaluation.api",
     "explain": "explanation.api",
     "features": "evaluation.features",
     "fit": "scoring.model",
+    "latex": "plots.latex",
     "load": "io.load",
     "load_model": "io.model_file",
     "pattern_weights": "scoring.patterns",

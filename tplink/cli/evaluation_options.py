@@ -9,6 +9,15 @@ def _number_or_text(text: str) -> int | str:
     return int(text) if text.removeprefix("-").isdecimal() else text
 
 
+def add_comparison(command: argparse.ArgumentParser) -> None:
+    """Add the options that `evaluate` has and `sweep` lacks."""
+    more = "further graphs, which are read and evaluated in the same way"
+    command.add_argument("more_graphs", nargs="*", default=[], metavar="GRAPH", help=more)
+    command.add_argument("--per-split", action="store_true", help="a row for each split, not their mean")
+    curves = "also write the points of the ROC and precision-recall curves, in a format of -o"
+    command.add_argument("--curves", type=Path, metavar="FILE", help=curves)
+
+
 def add_evaluation(command: argparse.ArgumentParser, usual: str) -> None:
     """Add the options of `evaluate` and `sweep`. `usual` describes the default indices."""
     indices = (
@@ -32,6 +41,11 @@ def add_evaluation(command: argparse.ArgumentParser, usual: str) -> None:
     exact = "count AUC over all negatives, or sample them (default: by cost)"
     command.add_argument("--exact", action=argparse.BooleanOptionalAction, help=exact)
     command.add_argument("--plot", type=Path, metavar="FILE", help="also draw a .png, .svg or .pdf")
+    differences = "add each index's difference from the best, with a paired 95%% interval"
+    command.add_argument("--differences", action="store_true", help=differences)
+    command.add_argument("--latex", type=Path, metavar="FILE", help="also write the table as LaTeX")
+    command.add_argument("--digits", type=int, default=3, metavar="N", help="its decimals (default: 3)")
+    command.set_defaults(more_graphs=[], curves=None)
     split = command.add_argument_group("holding links out")
     split.add_argument("--probe", type=float, metavar="SHARE", help="default: 0.1")
     methods = "last takes each source's latest link (default: time if the links have times, else random)"

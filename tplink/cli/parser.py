@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from tplink import __version__
-from tplink.cli.evaluation_options import add_evaluation
+from tplink.cli.evaluation_options import add_comparison, add_evaluation
 from tplink.cli.reading_options import add_graph
 from tplink.errors import TplinkError
 
@@ -156,6 +156,7 @@ def build_parser() -> Parser:
     evaluate = add("evaluate", "how well indices find links that are held out")
     add_graph(evaluate)
     add_evaluation(evaluate, "a set that suits the graph")
+    add_comparison(evaluate)
 
     sweep = add("sweep", "an evaluation for each value of a parameter")
     add_graph(sweep)

@@ -1,14 +1,14 @@
 """`evaluate`: hold links out, and measure how well each index finds them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from tplink.distributed.workers import Workers
 from tplink.evaluation.compared import SomeCompared
+from tplink.evaluation.many import evaluate_each
 from tplink.evaluation.protocol import Options
-from tplink.evaluation.results import summary_table
 from tplink.evaluation.run import Evaluation
 from tplink.graph.graph import Graph
 from tplink.runtime.entry import public
@@ -17,7 +17,7 @@ from tplink.runtime.memory import Memory
 
 @public
 def evaluate(
-    graph: Graph,
+    graph: Graph | Mapping[Any, Graph],
     indices: SomeCompared = None,
     probe: float | None = None,
     repeats: int | None = None,
@@ -34,13 +34,16 @@ def evaluate(
     exact: bool | None = None,
     test: Any = None,
     valid: Any = None,
+    per_split: bool = False,
+    differences: bool = False,
     memory: Memory = None,
     distributed: Any = False,
 ) -> pd.DataFrame:
     """Hold some links out, and measure how well each index finds them.
 
     Args:
-        graph: The whole graph or, with `test`, its training part.
+        graph: The whole graph or, with `test`, its training part. Or a dict of graphs by name; then
+            `test` and `valid` are dicts too, and `negatives` and `cutoff` may be.
         indices: The indices or models to compare, or a dict of them by label; by default, a set that suits
             the graph. A model that has learned from links that are held out is fitted again without them.
             A table of source, target and score, such as another tool's lists, is an index too.
@@ -60,12 +63,14 @@ def evaluate(
         exact: Whether the AUC counts all negatives or a sample; by default the cost decides.
         test: The probe links of a fixed split. Rows whose 0/1 `label` is 0 are its default negatives.
         valid: Its validation links, which join the training graph as by `Graph.with_edges`.
+        per_split: Whether to give a row for each split, instead of their mean.
+        differences: Whether to add each index's difference from the best, with a paired 95% interval.
         memory: The most memory to use, such as "4G".
         distributed: As in `score`.
 
     Returns:
-        A row for each index, with the mean and standard deviation of each metric. The protocol and the
-        counts of skipped pairs are in `.attrs`.
+        A row for each graph and index, with the mean of each metric and, over several splits, its standard
+        deviation. The protocol and the counts of skipped pairs are in `.attrs`.
 
     >>> ring = Graph([(i, (i + step) % 40) for i in range(40) for step in (1, 2, 3)])
     >>> evaluate(ring, ["cn", "pa"], repeats=5).auc.gt(0.9).tolist()
@@ -86,12 +91,12 @@ def evaluate(
         exact=exact,
         test=test,
         valid=valid,
+        per_split=per_split,
+        differences=differences,
     )
-    evaluation = Evaluation(graph, indices, options, memory)
-    splits = evaluation.run(Workers.of(distributed))
-    if splits is None:
-        return pd.DataFrame()
-    table = summary_table(evaluation.labels, splits, evaluation.protocol)
-    if indices is None:
-        table = table.sort_values(table.columns[1], ascending=False, kind="stable", ignore_index=True)
-    return table
+    workers = Workers.of(distributed)
+    if isinstance(graph, Mapping):
+        table = evaluate_each(graph, indices, options, memory, workers)
+    else:
+        table = Evaluation(graph, indices, options, memory).run(workers)
+    return pd.DataFrame() if table is None else table.dropna(axis="columns", how="all")

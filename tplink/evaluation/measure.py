@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from torch import Tensor
 
 from tplink.errors import TplinkError, quote, unknown
 from tplink.evaluation import counting, rankings
+from tplink.evaluation.curves import Points, points_of
 from tplink.evaluation.limits import MOST_RANKED
 from tplink.evaluation.negatives import distinct_negatives, pairs_in_reach, reach_on
 from tplink.evaluation.rank_counts import RankCounts, Tally, counts_against_own, counts_against_shared
@@ -24,8 +25,6 @@ METRICS = ["auc", "precision", "prediction_power", "average_precision", "mrr"]
 PER_NODE = ["recall", "ndcg", "map", "hit_rate", "node_precision"]  # means over the nodes' own lists
 METRICS_AT_K = ["precision", "hits", *PER_NODE]
 AFFORDABLE_PAIRS = 10_000_000  # to score for one exact AUC: about a second on two cores
-ROC_POINTS = np.concatenate([[0], np.geomspace(1e-3, 0.02, 5)[:-1], np.linspace(0.02, 1, 50)])
-PRECISION_POINTS = 20
 
 
 class Metric(NamedTuple):
@@ -60,6 +59,7 @@ class Request:
     negatives: str | int | tuple[Tensor, Tensor]  # how to draw them, how many, or their ids, [N] or [P, K]
     exact: bool | None
     fill: bool = False  # whether each node's list is that of `recommend(fill=True)`
+    keeps_nodes: bool = False  # whether a result has each node's value, and not only their mean
 
     def names(self, *wanted: str) -> list[Metric]:
         """Return the requested metrics that have one of these names."""
@@ -84,7 +84,8 @@ class Measured:
 
     values: dict[str, float]
     sampling_error: float | None  # of AUC; None where nothing was sampled
-    curves: dict[str, list[float]]
+    curves: Points
+    by_node: dict[str, list[float]] = field(default_factory=dict)  # the terms of the per-node metrics
 
 
 def _counts_all(trial: Trial, index: Index, request: Request) -> bool:
@@ -150,16 +151,6 @@ def _count(trial: Trial, job: Job, request: Request, seed: list[int]) -> list[In
     return [found[i] for i in range(len(indices))]
 
 
-def _curves(overall: RankCounts, best: RankCounts | None, top: int) -> dict[str, list[float]]:
-    """Return the points of the ROC curve and, if the best pairs are known, of the precision curve."""
-    false, true = (np.concatenate([[0], rates.cpu().numpy(), [1]]) for rates in overall.roc())
-    curves: dict[str, Any] = {"fpr": ROC_POINTS, "tpr": np.interp(ROC_POINTS, false, true)}
-    if best:
-        lengths = np.unique(np.linspace(0, top, PRECISION_POINTS + 1).round().clip(min=1))
-        curves.update(top=lengths, precision=[best.precision(int(length)) for length in lengths])
-    return {name: list(map(float, values)) for name, values in curves.items()}
-
-
 def _over_all_pairs(trial: Trial, job: Job, found: IndexCounts, request: Request) -> Measured:
     """Compute those of the requested metrics of one index that are over the whole graph."""
     index = job.index
@@ -187,7 +178,10 @@ def _over_all_pairs(trial: Trial, job: Job, found: IndexCounts, request: Request
         depth = [metric.k or top] if name in (*METRICS_AT_K, "lift") else []
         values[str(metric)] = getattr(sources[name], name)(*depth)
     shown = max((metric.k or top for metric in request.names("precision")), default=0)
-    return Measured(values, found.sampling_error, _curves(found.overall, best if shown else None, shown))
+    # A sample that was drawn for the AUC has too few negatives near the top for a precision-recall curve.
+    has_ranks = found.ranks is found.overall or request.names("average_precision")
+    curves = points_of(found.overall, found.ranks if has_ranks else None, best if shown else None, shown)
+    return Measured(values, found.sampling_error, curves)
 
 
 def _by_node(trial: Trial, job: Job, positives: Tensor | None, request: Request) -> dict[str, Tensor]:
@@ -206,6 +200,8 @@ def _measured(trial: Trial, job: Job, found: IndexCounts | None, request: Reques
     by_node = _by_node(trial, job, None if found is None else found.positives, request)
     values = result.values | {name: float(of_nodes.mean()) for name, of_nodes in by_node.items()}
     result.values = {str(metric): values[str(metric)] for metric in request.metrics}
+    if request.keeps_nodes:
+        result.by_node = {name: of_nodes.tolist() for name, of_nodes in by_node.items()}
     return result
 
 

@@ -33,6 +33,8 @@ class Options:
     exact: bool | None
     test: Any
     valid: Any
+    per_split: bool
+    differences: bool
 
 
 def _metrics(options: Options, negatives_are_drawn: bool) -> list[Metric]:

@@ -26,10 +26,14 @@ class RankCounts:
         """Return the chance that a positive beats a negative, plus half the chance of a tie."""
         return 1 - float((self.above + self.tied / 2).mean()) / self.negatives
 
-    def average_precision(self) -> float:
-        """Return the mean, over the positives, of the precision among all that score at least as much."""
+    def precisions(self) -> Tensor:
+        """Return, for each positive, the precision among all pairs that score at least as much."""
         found = self.positives_above + self.positives_tied
-        return float((found / (found + self.above + self.tied)).mean())
+        return found / (found + self.above + self.tied)
+
+    def average_precision(self) -> float:
+        """Return the mean of the positives' precisions."""
+        return float(self.precisions().mean())
 
     def _rank(self) -> Tensor:
         """Return each positive's rank among the negatives, from 1. A tie takes the middle rank."""

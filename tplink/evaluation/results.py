@@ -1,18 +1,14 @@
-"""From the results of each split to the table that `evaluate` returns, and the notes that go with it."""
+"""The results of each split, and the notes and facts that go with their table."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-import pandas as pd
-
 from tplink.errors import TplinkError, counted
+from tplink.evaluation.curves import mean_points
 from tplink.evaluation.measure import PER_NODE, Measured, Metric
 from tplink.evaluation.trial import Trial
 from tplink.runtime.notes import log
 
-DECIMALS = 12
 KEEP_ADVICE = "--cold keep (cold='keep') judges them too"
 
 
@@ -42,7 +38,7 @@ class SplitResult(NamedTuple):
     by_index: list[Measured]  # none for an empty trial
 
 
-def _is_per_node(metric: str) -> bool:
+def is_per_node(metric: str) -> bool:
     """Say whether a metric is a mean over the nodes' own lists."""
     return Metric.parse(metric).name in PER_NODE
 
@@ -57,7 +53,7 @@ def describe(protocol: dict[Any, Any]) -> str:
         parts = [f"{counted(protocol['repeats'], 'split')} with one link of each source held out"]
     else:
         parts = [counted(protocol["repeats"], "fold" if protocol["folds"] else f"{protocol['split']} split")]
-    if not all(map(_is_per_node, protocol["metrics"])):
+    if not all(map(is_per_node, protocol["metrics"])):
         negatives = "degree-matched" if protocol["negatives"] == "degree" else protocol["negatives"]
         parts.append(f"{negatives} negatives")
     if {"precision", "prediction_power"} & set(protocol["metrics"]):
@@ -70,8 +66,8 @@ def describe(protocol: dict[Any, Any]) -> str:
 def scope_of(metrics: Sequence[str]) -> str:
     """Say which of the metrics are means over nodes, and which are over the whole graph."""
     scopes = {
-        "means over the nodes that have a held-out link": [name for name in metrics if _is_per_node(name)],
-        "over the whole graph": [name for name in metrics if not _is_per_node(name)],
+        "means over the nodes that have a held-out link": [name for name in metrics if is_per_node(name)],
+        "over the whole graph": [name for name in metrics if not is_per_node(name)],
     }
     return "; ".join(f"{scope}: {', '.join(names)}" for scope, names in scopes.items() if names)
 
@@ -105,54 +101,29 @@ def _report_cold_pairs(sizes: Sequence[TrialSize]) -> dict[str, Any]:
     }
 
 
-def _row(results: Sequence[Measured]) -> dict[str, float]:
-    """Return the mean and standard deviation of each metric over one index's splits."""
-    row = {}
-    for name in results[0].values:
-        values = np.array([result.values[name] for result in results])
-        mean = float(values.mean())
-        spread = float(values.std(ddof=1)) if len(results) > 1 else math.nan
-        if name == "prediction_power":  # one split with no hit would make a mean of logarithms -inf
-            spread = spread / mean / math.log(10) if mean else math.nan
-            mean = math.log10(mean) if mean else -math.inf
-        row[name] = round(mean, DECIMALS)
-        row[f"{name}_std"] = round(spread, DECIMALS)
-        if name == "auc":
-            errors = [result.sampling_error or 0 for result in results]
-            row["auc_se"] = round(math.hypot(*errors) / len(results), DECIMALS)
-    return row
-
-
-def _mean_curves(results: Sequence[Measured]) -> dict[str, list[float]]:
-    """Average the curves. With top="probe" they can differ in length, and only those like the first count."""
-    length = len(results[0].curves.get("top", []))
-    alike = [result.curves for result in results if len(result.curves.get("top", [])) == length]
-    return {name: np.mean([curves[name] for curves in alike], axis=0).round(6).tolist() for name in alike[0]}
-
-
-def summary_table(labels: list[str], splits: Sequence[SplitResult], protocol: dict[str, Any]) -> pd.DataFrame:
-    """Return a row for each index, with the protocol in `.attrs`."""
+def report(labels: list[str], splits: Sequence[SplitResult], protocol: dict[str, Any]) -> dict[Any, Any]:
+    """Note how the results were measured, and return that, with the curves, for their table's `.attrs`."""
     cold_counts = _report_cold_pairs([split.size for split in splits])
     judged = [split for split in splits if not split.size.is_empty]
     last = judged[-1].size
     log.info("%s; %s held out", describe(protocol), counted(last.probe_links + last.cold_links, "link"))
     log.info("%s", scope_of(protocol["metrics"]))
     by_label = dict(zip(labels, zip(*(split.by_index for split in judged))))
-    table = pd.DataFrame([{"index": label, **_row(results)} for label, results in by_label.items()])
     sampled = [
         label
         for label, results in by_label.items()
         if any(result.sampling_error is not None for result in results)
     ]
-    if sampled and "auc" in table:
+    if sampled and "auc" in protocol["metrics"]:
         which = "" if len(sampled) == len(by_label) else f" of {', '.join(sampled)}"
         log.info("the AUC%s is from a sample of the negatives, with the standard error in auc_se", which)
-    table.attrs.update(
+    return dict(
         {**protocol, **cold_counts},
         probe_links=last.probe_links,
         candidates=last.probe_links + last.negatives,
         sampled=sampled,
-        per_node=list(filter(_is_per_node, protocol["metrics"])),
-        curves={label: _mean_curves(results) for label, results in by_label.items()},
+        per_node=list(filter(is_per_node, protocol["metrics"])),
+        curves={
+            label: mean_points([result.curves for result in results]) for label, results in by_label.items()
+        },
     )
-    return table

@@ -14,11 +14,12 @@ from tplink.distributed.workers import Workers
 from tplink.errors import TplinkError, counted, quote, whole_number
 from tplink.evaluation.compared import Compared, SomeCompared, labelled_indices
 from tplink.evaluation.fixed import fixed_trial
-from tplink.evaluation.measure import Measured, measure
+from tplink.evaluation.measure import PER_NODE, Measured, measure
 from tplink.evaluation.protocol import Options, checked_request, split_protocol
 from tplink.evaluation.results import SplitResult, TrialSize
 from tplink.evaluation.score_tables import BYTES_PER_ROW, ScoreTable
 from tplink.evaluation.splits import make_split
+from tplink.evaluation.tables import graph_table
 from tplink.evaluation.trial import Trial
 from tplink.evaluation.usual import usual_indices
 from tplink.graph.graph import Graph, require_graph
@@ -31,8 +32,9 @@ from tplink.scoring.model import Model
 from tplink.scoring.requests import Requested, unless_it_has_seen
 from tplink.scoring.start import name_job
 
-RESULT_BYTES = 20_000  # for one index on one split: its curves, as text in a shard and again as numbers
+RESULT_BYTES = 30_000  # for one index on one split: its curves, as text in a shard and again as numbers
 METRIC_BYTES = 400  # likewise, for each metric
+NODE_BYTES = 300  # likewise, for one node's value of one metric
 
 
 class Evaluation:
@@ -44,6 +46,9 @@ class Evaluation:
         self.memory = memory
         compared = labelled_indices(graph, usual_indices(graph.topology) if indices is None else indices)
         self.labels = list(compared)
+        self.best_first = indices is None
+        if options.per_split and options.differences:
+            raise TplinkError("differences sum the splits up, so they cannot go with per_split")
         if options.cold not in ("skip", "keep"):
             raise TplinkError(f"cold must be 'skip' or 'keep', not {quote(options.cold)}")
         seed = whole_number("seed", options.seed, 0)
@@ -59,6 +64,9 @@ class Evaluation:
         self.protocol = split_protocol(graph, options)
         self.protocol.update(seed=seed, top=options.top, negatives=self.request.negatives, cold=options.cold)
         self.protocol.update(metrics=list(map(str, self.request.metrics)), fill=self.request.fill)
+        self.protocol.update(per_split=bool(options.per_split), differences=bool(options.differences))
+        if options.differences and self.protocol["repeats"] == 1:
+            self.request = replace(self.request, keeps_nodes=True)
         if given_negatives is not None:
             self.protocol.update(negatives="given", cold="keep")
         self._claim_memory(compared)
@@ -78,6 +86,9 @@ class Evaluation:
         """Refuse a job whose splits, tables and results would not fit in memory."""
         count = self.protocol["repeats"]
         result_bytes = count * len(compared) * (RESULT_BYTES + METRIC_BYTES * len(self.request.metrics))
+        if self.request.keeps_nodes:
+            values_per_node = len(compared) * len(self.request.names(*PER_NODE))
+            result_bytes += NODE_BYTES * values_per_node * self.graph.topology.pair_space.num_sources
         table_rows = sum(len(one) for one in compared.values() if isinstance(one, pd.DataFrame))
         needed = rebuild_bytes(self.graph.topology) + result_bytes + BYTES_PER_ROW * table_rows
         job = f"evaluating {counted(count, 'split')} for {counted(len(compared), 'index setting')}"
@@ -151,13 +162,15 @@ class Evaluation:
             )
         return splits
 
-    def run(self, workers: Workers) -> list[SplitResult] | None:
-        """Return the result of each split, or None in a process that does not get the result."""
+    def run(self, workers: Workers) -> pd.DataFrame | None:
+        """Return the graph's table, or None in a process that does not get the result."""
         with notes_once():
             name_job(workers, self.graph, self.requested, *self.identity)
             workers.plan()
             splits = self._measure_all(workers)
-        if splits is not None and self.protocol["split"] in ("time", "last"):  # the data decide their size
+        if splits is None:
+            return None
+        if self.protocol["split"] in ("time", "last"):  # the data decide their size
             size = splits[0].size
             self.protocol["probe"] = (size.probe_links + size.cold_links) / self.graph.num_edges
-        return splits
+        return graph_table(self.labels, splits, self.protocol, self.best_first)

@@ -87,6 +87,8 @@ def sweep(
     [0.0, 0.5, 1.0]
     """
     require_graph(graph)
+    if options.get("per_split"):
+        raise TplinkError("a sweep has no per_split; pass the settings to evaluate, as in 'pic:beta=0.5'")
     name, texts = _parse(over)
     if indices is None and name == "probe":
         indices = usual_indices(graph.topology)
