@@ -152,7 +152,9 @@ def test_the_command_line(run, summary, each_split):  # noqa: F811
     pd.testing.assert_frame_equal(pd.read_csv("all.csv"), summary, check_dtype=False)
     pd.testing.assert_frame_equal(pd.read_csv("c.csv"), tp.curves(summary), check_dtype=False)
     assert Path("t.tex").read_text() == tp.latex(summary)
-    rows = pd.read_csv(io.StringIO(run(f"{command} --per-split")[1]), sep="\t")
+    _, out, notes = run(f"{command} --per-split")
+    assert "lesmis: 4 folds" in notes and "karate: 4 folds" in notes
+    rows = pd.read_csv(io.StringIO(out), sep="\t")
     pd.testing.assert_frame_equal(rows, each_split, check_dtype=False)
     for option in ("-o", "--latex", "--curves"):
         assert "it is an input" in run(f"evaluate example:karate graph.tsv {option} graph.tsv")[2]

@@ -31,7 +31,7 @@ def _naming(name: str) -> Iterator[None]:
         record.msg, record.args = "%s", (f"{name}: {record.getMessage()}",)
         return True
 
-    log.addFilter(add_name)
+    log.filters.insert(0, add_name)  # before any filter that would drop it as a repeat of another graph's
     try:
         yield
     except TplinkError as error:
