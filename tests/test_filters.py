@@ -1,5 +1,7 @@
 """`popular`, `linkprop`, `chebyshev` and `pagerank`: worked values, an oracle, a peer and properties."""
 
+from pathlib import Path
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ import oracle_bipartite
 import oracle_filters as dense
 import tplink as tp
 from test_bipartite import WORKED, WORKED_PAIRS
+from test_cli import run  # noqa: F401 - a fixture
 from test_weighted_indices import WEIGHTED, random_graph
 
 KINDS = {"weighted": "unipartite", "bipartite": "bipartite", "directed": "directed", "both": "directed"}
@@ -116,6 +119,42 @@ def test_a_newcomer_with_the_links_of_a_node_gets_its_list(device, index, by):
     assert len(expected) == 5
     assert got[other_end].tolist() == expected[other_end].tolist()
     np.testing.assert_allclose(got.score, expected.score, rtol=2e-9)
+
+
+@pytest.mark.parametrize("index", ONE_OF_EACH)
+def test_shards_change_no_byte(run, index):  # noqa: F811
+    np.savetxt("graph", np.argwhere(random_graph("bipartite", size=30)[1]), "%d")
+    for job in ("recommend graph", "score graph graph"):
+        command = f"{job} --bipartite -i {index}"
+        assert run(f"{command} --shards 3 -o out.tsv")[0] == 0
+        assert Path("out.tsv").read_text() == run(command)[1]
+
+
+@pytest.mark.parametrize("index", ONE_OF_EACH)
+def test_evaluate_and_a_saved_model(index, tmp_path):
+    graph, w = random_graph("bipartite", size=30)
+    is_probe = (np.random.default_rng(0).random(w.shape) < 0.1) & (w == 0)
+    expected = np.vectorize(oracle.ten_digits)(dense.scores(w, "bipartite", index))
+    table = tp.evaluate(graph, index, test=np.argwhere(is_probe), metrics="auc,recall@5", cold="keep")
+    assert table.auc.item() == pytest.approx(
+        tp.metrics.auc(expected[is_probe], expected[~is_probe & (w == 0)])
+    )
+    recall = tp.metrics.recall(np.where(w == 0, expected, -np.inf), is_probe, 5)
+    assert table["recall@5"].item() == pytest.approx(recall)
+    tp.save(tp.fit(graph, index), tmp_path / "saved.tpmodel")
+    model = tp.load_model(tmp_path / "saved.tpmodel")
+    assert tp.predict(graph, model, 5).equals(tp.predict(graph, index, 5))
+
+
+def test_the_benchmarks_scipy_lists_the_same_scores(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "scripts")
+    from benchmarks.filters import TOP, scipy_lists
+    from benchmarks.verify import assert_same
+    from benchmarks.workload import bipartite_workload
+
+    work = bipartite_workload("example:scalefree:nodes=100", 0)
+    table = tp.recommend(tp.Graph(work.edges, bipartite=True, device="cpu"), "chebyshev", TOP)
+    assert_same(tuple(column.to_numpy() for _, column in table.items()), scipy_lists(work, 2), 1e-12)
 
 
 def test_worked_popularity_and_linkprop():

@@ -5,7 +5,7 @@ import os
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks import cluster, evaluation, loading, pmis, report, solvers, weighted, whole_runs
+from benchmarks import cluster, evaluation, filters, loading, pmis, report, solvers, weighted, whole_runs
 from benchmarks.cells import FAMILIES, JOBS, Cells, jobs_of
 from benchmarks.workload import add_data_option, bipartite_workload, locate, make_workload, processor
 
@@ -15,6 +15,7 @@ SUITES = {
     "pmis": (pmis.run, ["bip-gowalla"]),
     "weighted": (weighted.run, ["biogrid"]),
     "solvers": (solvers.run, ["flight", "biogrid"]),
+    "filters": (filters.run, ["gowalla_train"]),
     "evaluation": (evaluation.run, ["yeast", "biogrid"]),
     "ranks": (cluster.ranks, ["biogrid"]),
     "shares": (cluster.shares, ["gowalla"]),
