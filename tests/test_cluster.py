@@ -30,6 +30,7 @@ COMMANDS = [
     "sweep example:karate -i cn,ra --over probe=0.1,0.3 --repeats 2",
     f"predict {GRAPH} -i mi --candidates nodes",
     f"recommend {GRAPH} -i cn --nodes nodes --top 300 --fill",
+    f"predict {GRAPH} -i pa --top 30 --per-node 1 --keep-links",
     "predict example:lesmis -i car --top 2000 --fill",
     "recommend example:southernwomen --bipartite --by target",
     "predict example:southernwomen --bipartite -i plp:side=target",
@@ -70,7 +71,7 @@ def test_shards_windows_and_arrays_change_no_byte(inputs, command, monkeypatch, 
     monkeypatch.setattr("tplink.cli.commands.WINDOW_PAIRS", 5000)
     monkeypatch.setattr("tplink.io.lines.FIRST_BLOCK", 30_000)
     monkeypatch.setattr("tplink.io.lines.BLOCK", 30_000)
-    monkeypatch.setattr("tplink.ranking.api.WINDOW_ENTRIES", 700)
+    monkeypatch.setattr("tplink.ranking.lists.WINDOW_ENTRIES", 700)
     assert inputs(f"{command} --shards 5 -o a.tsv")[0] == 0
     assert Path("a.tsv").read_text() == expected
     for task in (2, 0, 1):
@@ -92,6 +93,7 @@ if dist.get_rank() == 0:
     tp.predict(g)  # would hang if it started a collective
 for call in (tp.predict, tp.recommend, lambda g, **options: tp.evaluate(g, "ra,pic", repeats=1, **options)):
     assert call(g, distributed=True).equals(call(g))
+assert tp.predict(g, "pa", per_node=1, distributed=True).equals(tp.predict(g, "pa", per_node=1))
 assert tp.score(g, tp.predict(g), distributed=dist.group.WORLD).equal(tp.score(g, tp.predict(g)))
 try:
     tp.predict(g, top=5 + dist.get_rank(), distributed=True)
@@ -108,9 +110,9 @@ dist.destroy_process_group()
 @pytest.mark.parametrize("ranks", [1, 2, 3])
 def test_any_number_of_ranks_gives_the_same_bytes(inputs, ranks):
     Path("program.py").write_text(IN_A_GROUP)
-    done = torchrun(ranks, "program.py", *COMMANDS[:7])
+    done = torchrun(ranks, "program.py", *COMMANDS[:8])
     assert done.returncode == 0, done.stderr
-    for number, command in enumerate(COMMANDS[:7]):
+    for number, command in enumerate(COMMANDS[:8]):
         inputs(f"{command} --device cpu -o alone.parquet")
         assert Path(f"{number}.parquet").read_bytes() == Path("alone.parquet").read_bytes(), command
 

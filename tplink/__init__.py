@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from tplink.evaluation.sweep import sweep
     from tplink.explanation.api import explain
     from tplink.graph.graph import Graph
+    from tplink.graph.projection import project
     from tplink.indices import Index, Pairs, register
     from tplink.io.load import load
     from tplink.io.model_file import load_model
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from tplink.plots.api import plot
     from tplink.plots.latex import latex
     from tplink.ranking.api import predict, recommend
+    from tplink.ranking.similar import similar
     from tplink.scoring.api import score
     from tplink.scoring.model import Model, fit
     from tplink.scoring.patterns import pattern_weights
@@ -45,10 +47,12 @@ __all__ = [
     "pattern_weights",
     "plot",
     "predict",
+    "project",
     "recommend",
     "register",
     "save",
     "score",
+    "similar",
     "split",
     "stats",
     "sweep",
@@ -71,10 +75,12 @@ _HOMES = {
     "pattern_weights": "scoring.patterns",
     "plot": "plots.api",
     "predict": "ranking.api",
+    "project": "graph.projection",
     "recommend": "ranking.api",
     "register": "indices",
     "save": "io.write",
     "score": "scoring.api",
+    "similar": "ranking.similar",
     "split": "evaluation.splits",
     "stats": "evaluation.stats",
     "sweep": "evaluation.sweep",

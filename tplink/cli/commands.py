@@ -21,12 +21,14 @@ from tplink.distributed.workers import Workers
 from tplink.errors import counted, whole_number
 from tplink.graph.graph import Graph
 from tplink.io.pairs import name_windows
-from tplink.ranking.api import ListOptions, recommendations
+from tplink.ranking.api import recommendations
+from tplink.ranking.lists import ListOptions
+from tplink.ranking.similar import similar_lists
 from tplink.runtime.notes import log, notes_once
 from tplink.scoring.patterns import pattern_weights
 from tplink.scoring.requests import resolve_all, resolve_labelled
 
-DISTRIBUTED_COMMANDS = ["predict", "recommend", "score", "evaluate", "sweep"]
+DISTRIBUTED_COMMANDS = ["predict", "recommend", "similar", "score", "evaluate", "sweep"]
 WINDOW_PAIRS = 2**22  # of a file that is streamed
 
 
@@ -49,15 +51,28 @@ def _rank(args: Namespace, workers: Workers) -> Iterator[pd.DataFrame]:
         "candidates": None if args.candidates is None else _nodes(args, args.candidates, graph),
         "exclude": None if args.exclude is None else read_names(args, args.exclude, graph, 2),
         "fill": args.fill,
+        "keep_links": args.keep_links,
         "memory": args.memory,
     }
     if args.command == "predict":
-        yield tp.predict(graph, index, top, distributed=workers, **options)
+        per_node = None if args.per_node is None else whole_number("--per-node", args.per_node)
+        yield tp.predict(graph, index, top, per_node=per_node, distributed=workers, **options)
         return
     nodes = None if args.nodes is None else _nodes(args, args.nodes, graph)
     new = None if args.new is None else read_links(args, args.new, graph)
     list_options = ListOptions(top, by=args.by, unknown=args.unknown, is_streamed=True, **options)
     yield from recommendations(graph, index, nodes, new, list_options, workers)
+
+
+def _similar(args: Namespace, workers: Workers) -> Iterator[pd.DataFrame]:
+    """Run the command `similar`, and yield its table in parts."""
+    index = read_one_index(args)
+    top = whole_number("--top", args.top)
+    graph = read_graph(args)
+    nodes = None if args.nodes is None else _nodes(args, args.nodes, graph)
+    candidates = None if args.candidates is None else _nodes(args, args.candidates, graph)
+    options = ListOptions(top, candidates, by=args.side, memory=args.memory, is_streamed=True)
+    yield from similar_lists(graph, index, nodes, options, workers)
 
 
 def _score(args: Namespace, workers: Workers) -> Iterator[pd.DataFrame]:
@@ -110,6 +125,8 @@ def tables(args: Namespace, workers: Workers) -> Iterator[pd.DataFrame]:
     with notes_once():
         if args.command in ("predict", "recommend"):
             yield from _rank(args, workers)
+        elif args.command == "similar":
+            yield from _similar(args, workers)
         elif args.command == "score":
             yield from _score(args, workers)
         elif args.command in ("evaluate", "sweep"):

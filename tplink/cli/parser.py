@@ -38,6 +38,17 @@ def _add_ranking(command: argparse.ArgumentParser, top: int) -> None:
     command.add_argument("--candidates", metavar="NAMES", help=f"only these nodes as targets: {NAMES}")
     command.add_argument("--exclude", metavar="FILE", help="pairs that are known already")
     command.add_argument("--fill", action="store_true", help="top short lists up by degree, with score 0")
+    command.add_argument("--keep-links", action="store_true", help="rank the graph's own links too")
+
+
+def _add_side(command: argparse.ArgumentParser) -> None:
+    """Add the option of `similar` and `project` that picks a side."""
+    command.add_argument(
+        "--side",
+        choices=["source", "target"],
+        default="target",
+        help="the first or the second column; if directed, links out or links in (default: target)",
+    )
 
 
 def _add_running(command: argparse.ArgumentParser) -> None:
@@ -100,6 +111,7 @@ def build_parser() -> Parser:
     predict = add("predict", "the most likely missing links of the graph")
     add_graph(predict)
     _add_ranking(predict, top=100)
+    predict.add_argument("--per-node", type=int, metavar="N", help="list no node in more than N pairs")
 
     recommend = add("recommend", "the most likely missing links of each node")
     add_graph(recommend)
@@ -120,6 +132,18 @@ def build_parser() -> Parser:
         default="source",
         help="which side of a bipartite graph gets lists",
     )
+
+    similar = add("similar", "the most similar nodes of each node, within its own side")
+    add_graph(similar)
+    _add_side(similar)
+    similar.add_argument("-i", "--index", help="such as cn, ra, aa or jaccard (default: salton, the cosine)")
+    similar.add_argument("--top", type=int, default=10, metavar="N", help="how many (default: %(default)s)")
+    similar.add_argument("--nodes", metavar="NAMES", help=f"only for these nodes: {NAMES}")
+    similar.add_argument("--candidates", metavar="NAMES", help=f"list only these nodes: {NAMES}")
+
+    project = add("project", "the pairs of one side that share neighbours, as a weighted graph")
+    add_graph(project)
+    _add_side(project)
 
     patterns = add("patterns", "the pattern weights of PMIS, in a bipartite graph")
     add_graph(patterns)
@@ -186,6 +210,6 @@ def build_parser() -> Parser:
 
     for command in commands.choices.values():
         _add_running(command)
-    for shared in (predict, recommend, score, evaluate, sweep):
+    for shared in (predict, recommend, similar, score, evaluate, sweep):
         _add_sharing(shared)
     return parser

@@ -16,13 +16,16 @@ from tplink.distributed.checkpoint import Checkpoint, digest
 from tplink.distributed.launch import joined, launched_rank, own_device, own_memory, own_threads
 from tplink.distributed.workers import Workers
 from tplink.errors import TplinkError, whole_number
+from tplink.graph.projection import project
 from tplink.io.encode import write_delimited
+from tplink.io.graph_rows import graph_table
 from tplink.io.write import (
     GRAPHML,
     check_model_output,
     check_output,
     check_picture,
     output_format,
+    save,
     write_frames,
 )
 from tplink.runtime.atomic import is_pipe_or_device
@@ -59,7 +62,7 @@ def _check(args: Namespace, workers: Workers) -> None:
         check_model_output(args.output, inputs)
     elif args.output and not workers.rank:
         predicts = args.command in ("predict", "recommend")
-        check_output(args.output, inputs, graph=args.command == "convert", predictions=predicts)
+        check_output(args.output, inputs, graph=args.command in ("convert", "project"), predictions=predicts)
     if getattr(args, "plot", None) and not workers.rank:
         check_picture(args.plot, inputs)
 
@@ -74,6 +77,15 @@ def _print(frames: Iterable[pd.DataFrame]) -> None:
     else:
         write_delimited(frames, sys.stdout.buffer)
     sys.stdout.flush()
+
+
+def _project(args: Namespace) -> None:
+    """Run the command `project`: write the projection as a graph, or print its links."""
+    projection = project(read_graph(args), args.side, memory=args.memory)
+    if args.output:
+        save(projection, args.output)
+    else:
+        _print([graph_table(projection)])
 
 
 def _work_only(args: Namespace, workers: Workers) -> None:
@@ -109,6 +121,8 @@ def _run(args: Namespace, workers: Workers) -> None:
             _work_only(args, workers)
     elif args.command == "convert":
         convert(args)
+    elif args.command == "project":
+        _project(args)
     elif args.command == "fit":
         fit_and_save(args)
     elif not args.output:

@@ -20,7 +20,8 @@ def surplus_leaves(top_k: TopK) -> Tensor:
     if graph.max_degree < LEAST_HUB_DEGREE + top_k.top:
         return graph.ids[:0]
     # A leaf with an excluded pair, or one that differs in being a candidate, is not like the others.
-    leaves = ((graph.degree == 1) & (top_k.known.starts.diff() == 1)).nonzero().squeeze(1)
+    is_plain_leaf = (graph.degree == 1) & (top_k.known.starts.diff() == 1)
+    leaves = (is_plain_leaf & (top_k.threshold < torch.inf)).nonzero().squeeze(1)  # and not left out already
     hubs = graph.csr.neighbours[graph.csr.starts[leaves]]
     family, order = torch.add(top_k.target[leaves], hubs.long(), alpha=2).sort(stable=True)
     return leaves[order[offsets_in_lists(family) > top_k.top]]  # the ids of one degree follow the names

@@ -2,13 +2,16 @@
 
 import numpy as np
 import torch
+from torch import Tensor
 
+from tplink.core import ops
 from tplink.core.csr import pack
 from tplink.distributed.checkpoint import Shard, WorkSoFar
 from tplink.errors import counted
-from tplink.indices.base import Workload
+from tplink.indices.base import Workload, keep_zeros
 from tplink.indices.promises import check_promises
 from tplink.ranking.fill import filled
+from tplink.ranking.kept_links import KeptLinks
 from tplink.ranking.leaves import surplus_leaves
 from tplink.ranking.search import Search
 from tplink.ranking.top_k import GlobalTopK, TieCounter, TopK, first_of_each
@@ -36,12 +39,14 @@ def from_shard(shard: Shard, device: torch.device) -> Entries:
     return Entries(x.long(), y.long(), value)
 
 
-def workload_of(job: Job, top_k: TopK) -> Workload:
+def workload_of(job: Job, top_k: TopK, kept_links: KeptLinks | None = None) -> Workload:
     """Return what a ranking will ask of the job's index."""
     workspace = job.claim(0, f"ranking by {job.index}")
     listed = min(top_k.top * (1 if top_k.sources is None else len(top_k.rows)), job.graph.num_nodes**2)
     promised = workspace // 4 + MERGED_RESULT_BYTES * listed
-    return Workload(top_k.rows, None, job.memory, promised, one_list=top_k.sources is None)
+    # The rows of one list compete, so most are never searched. But the links of every row are scored.
+    rows_compete = top_k.sources is None and kept_links is None
+    return Workload(top_k.rows, None, job.memory, promised, one_list=rows_compete)
 
 
 class Ranker:
@@ -50,30 +55,36 @@ class Ranker:
     scans: list[Scan]
     most_entries: int  # of the result, or of a shortlist
 
-    def __init__(self, job: Job, top_k: TopK, fill: bool = False) -> None:
+    def __init__(
+        self, job: Job, top_k: TopK, fill: bool = False, kept_links: KeptLinks | None = None
+    ) -> None:
         graph = job.graph
         index = job.index
         self.job = job
         self.index = index
         self.top_k = top_k
         self.fill = fill
+        self.kept_links = kept_links
         longer = top_k.emptied(self._shortlist_length()) if index.proposers(graph) else top_k
         self.proposers = [Ranker(job.using(proposer), longer) for proposer in index.proposers(graph)]
         if self.proposers:
             self.scans = self.proposers[0].scans
             self.most_entries = sum(proposer.most_entries for proposer in self.proposers)
         else:
-            index.prepare(graph, workload_of(job, top_k))
+            index.prepare(graph, workload_of(job, top_k, kept_links))
             check_promises(index, graph)
             self.scans = index.scans(graph, top_k.sources)
             row_sizes = torch.stack([scan.steps for scan in self.scans]).amax(0)
             self.most_entries = top_k.most_entries(row_sizes + graph.num_nodes if fill else row_sizes)
+        if kept_links:
+            self.most_entries += top_k.most_entries(graph.degree.long())
         self.reserve(0)
 
     def reserve(self, more_bytes: int) -> None:
         """Claim the memory for the result and so many more bytes. Batches get what is left."""
         is_one_pass = self.top_k.sources is not None and all(scan.exact for scan in self.scans)
-        each = RESULT_BYTES if is_one_pass and not (self.fill or self.proposers) else MERGED_RESULT_BYTES
+        is_merged = self.fill or self.proposers or self.kept_links or not is_one_pass
+        each = MERGED_RESULT_BYTES if is_merged else RESULT_BYTES
         what = f"listing up to {counted(self.most_entries, 'pair')}"
         self.workspace = self.job.using().claim(each * self.most_entries + more_bytes, what)
         for proposer in self.proposers:
@@ -113,6 +124,25 @@ class Ranker:
 
         A long search for one list keeps its state in `so_far`, and starts from what it finds there.
         """
+        if self.kept_links is None:
+            return self._search_missing_links(top_k, so_far)
+        for is_searching in parts([True, False], "ranking"):
+            if is_searching:
+                self._search_missing_links(top_k, so_far)
+            else:
+                best = self.kept_links.merged(top_k, self._scores_of_links, self.workspace)
+        return best
+
+    def _scores_of_links(self, x: Tensor, y: Tensor) -> Tensor:
+        """Score some links as `score` does, with zeros marked to be kept if the index lists them."""
+        if self.proposers:  # only they have been prepared
+            scores = self.job.scores(x, y)[:, 0]
+        else:
+            scores = self.job.score_batches(x, y, self.workspace)[:, 0]
+        return ops.round_scores(keep_zeros(scores)) if self.index.lists_zero else scores
+
+    def _search_missing_links(self, top_k: TopK, so_far: WorkSoFar | None) -> Entries:
+        """Fill a top-k with the best pairs that are not links, and return its lists."""
         if self.proposers:
             self._search_shortlist(top_k)
             return top_k.best
@@ -134,11 +164,15 @@ class Ranker:
             search.run(first_row if number == first_scan else 0, save)
         return top_k.best
 
+    def accepting_top_k(self) -> TopK:
+        """Return a top-k that accepts every pair that the result may hold, and so any kept links too."""
+        return self.kept_links.top_k_like(self.top_k) if self.kept_links else self.top_k
+
     def listed(self, best: Entries) -> Entries:
         """Return the finished lists from the best pairs: topped up if asked, and with zeros as 0."""
         if self.fill:
             with Task("filling"):
-                best = filled(self.top_k, best, self.workspace)
+                best = filled(self.accepting_top_k(), best, self.workspace)
         if self.index.lists_zero:
             return best._replace(value=best.value.masked_fill(best.value.abs() < 2 * ALMOST_ZERO, 0))
         return best
@@ -154,7 +188,7 @@ def count_ties(job: Job, top_k: TieCounter) -> int | None:
     return top_k.count
 
 
-def best_pairs(job: Job, top_k: TopK, fill: bool = False) -> Entries:
+def best_pairs(job: Job, top_k: TopK, fill: bool = False, kept_links: KeptLinks | None = None) -> Entries:
     """Fill the top-k with the best pairs of the job's index, and return its lists."""
-    ranker = Ranker(job, top_k, fill)
+    ranker = Ranker(job, top_k, fill, kept_links)
     return ranker.listed(ranker.search(top_k))

@@ -5,13 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import torch
 from torch import Tensor
 
+from tplink.core.csr import symmetric_csr
 from tplink.errors import TplinkError, counted, quote
 from tplink.graph.graph import Graph
 from tplink.graph.inputs import node_column, pair_columns
 from tplink.graph.names import as_index
 from tplink.runtime.notes import log
+from tplink_kernels.arrays import Csr
+from tplink_kernels.ragged import all_links
 
 SHOWN_NAMES = 10
 MOST_COMPARED = 5000  # names that one unknown name is compared with, letter by letter
@@ -96,6 +100,13 @@ def report_unknown(graph: Graph, selection: Selection, targets: bool, option: st
         example = quote(known[:1].tolist()[0])
         raise TplinkError(f"{option}: {listing}. The graph's nodes have names such as {example}")
     log.warning("%s: %s %s", option, "skipped" if action == "skip" else "took as isolated", listing)
+
+
+def with_pairs(lists: Csr[Tensor], more_x: Tensor, more_y: Tensor) -> Csr[Tensor]:
+    """Return symmetric lists that hold some more pairs of ids."""
+    x, y = all_links(lists)
+    num_nodes = len(lists.starts) - 1
+    return symmetric_csr(torch.cat([x[x > y], more_x]), torch.cat([y[x > y], more_y]), num_nodes)
 
 
 class Exclusions(NamedTuple):

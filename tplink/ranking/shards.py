@@ -6,6 +6,7 @@ from torch import Tensor
 from tplink.distributed.balance import deal_rows
 from tplink.distributed.checkpoint import Shard, WorkSoFar
 from tplink.distributed.workers import Workers
+from tplink.ranking.kept_links import KeptLinks
 from tplink.ranking.leaves import surplus_leaves
 from tplink.ranking.ranker import Ranker, as_shard, from_shard
 from tplink.ranking.top_k import PerNodeTopK, TopK
@@ -50,9 +51,9 @@ def _merged(top_k: TopK, shards: list[Shard]) -> Entries:
     return top_k.best
 
 
-def best_in_shards(job: Job, top_k: TopK, fill: bool) -> Entries | None:
+def best_in_shards(job: Job, top_k: TopK, fill: bool, kept_links: KeptLinks | None) -> Entries | None:
     """Return the lists, or None in a process that does not get the result."""
-    ranker = Ranker(job, top_k, fill)
+    ranker = Ranker(job, top_k, fill, kept_links)
     workers = job.workers
     count, shard_of = _deal(ranker, workers)
     ranker.reserve(STORED_ENTRY_BYTES * ranker.most_entries * (count if top_k.sources is None else 1))
@@ -68,5 +69,5 @@ def best_in_shards(job: Job, top_k: TopK, fill: bool) -> Entries | None:
             )
         return as_shard(ranker.search(part, so_far))
 
-    shards = workers.run([top_k.rows], count, compute)
-    return None if shards is None else ranker.listed(_merged(top_k, shards))
+    shards = workers.run([top_k.rows, top_k.target], count, compute)
+    return None if shards is None else ranker.listed(_merged(ranker.accepting_top_k(), shards))

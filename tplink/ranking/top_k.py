@@ -104,14 +104,20 @@ class GlobalTopK(TopK):
     """One list for the whole graph.
 
     Each pair is turned so that its target is a candidate. If both ends are, the target is the later name.
+    No pair is listed that has an end among the ids `closed`.
     """
 
-    def __init__(self, graph: Topology, known: Csr[Tensor], target: Tensor, top: int) -> None:
+    def __init__(
+        self, graph: Topology, known: Csr[Tensor], target: Tensor, top: int, closed: Tensor | None = None
+    ) -> None:
         super().__init__(graph, known, target, min(top, graph.num_nodes**2 // 2 + 1))
         self.sources = None
         self.rows = graph.pair_space.source_ids()
         self.candidates = target  # as asked for, even if some are then left out
         self.first_threshold = self.threshold
+        self.closed = closed
+        if closed is not None:
+            self.leave_out(closed)
 
     def leave_out(self, nodes: Tensor) -> None:
         """Search no pair of these nodes, which are known not to be in the list."""
@@ -127,7 +133,7 @@ class GlobalTopK(TopK):
         return min(self.top, int(row_sizes.clamp(max=self.graph.num_nodes).sum()))
 
     def emptied(self, top: int | None = None) -> TopK:
-        return GlobalTopK(self.graph, self.known, self.candidates, top or self.top)
+        return GlobalTopK(self.graph, self.known, self.candidates, top or self.top, self.closed)
 
     def best_of(self, found: Entries) -> Entries:
         name_rank = self.graph.name_rank
