@@ -140,7 +140,8 @@ class WalkWeights(NamedTuple, Generic[T]):
     last: T  # [2m], W at each position of the graph's lists
     strength: T  # [n], the sum of each row of W
     squares: T  # [n], the sum of its squares
-    most_squares: T  # [n], the largest of `squares` from each id on
+    by_squares: T  # int32 [n], the ids from the largest of `squares` down
+    side: T  # bool [n] in a two-sided graph, where a pair has an end on each side; otherwise empty
     wedges: T  # int64 [n], the steps that f(x, ·) takes
     walks: T  # int64 [n], the steps of all three-step walks from x
 

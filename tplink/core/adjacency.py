@@ -49,6 +49,11 @@ class Adjacency:
         return self.graph.degree if self.weights is None else self.graph.sum_by_node(self.weights.square())
 
     @cached_property
+    def by_squares(self) -> Tensor:
+        """The ids from the largest of `squares` down, as int32 [n]."""
+        return self.squares.argsort(descending=True, stable=True).int()
+
+    @cached_property
     def heaviest(self) -> Tensor:
         """The largest of each node's weights, [n], or 0 for a node without links."""
         starts = self.graph.csr.starts

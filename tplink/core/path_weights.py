@@ -122,7 +122,8 @@ def _walk_weights(
         last=adjacency.matrix.values,
         strength=adjacency.strength,
         squares=adjacency.squares,
-        most_squares=adjacency.squares.flip(0).cummax(0).values.flip(0),
+        by_squares=adjacency.by_squares,
+        side=graph.is_target if graph.two_sided else graph.is_target[:0],
         wedges=wedges,
         walks=walks,
     )

@@ -99,6 +99,7 @@ class Columns(NamedTuple):
 
     ids: Array  # uint32, ascending
     pulls_below: Array  # int64 [n + 1], the steps of pulling into all those below an id
+    by_squares: Array  # uint32, the same columns from the largest sum of squared weights down
 
 
 @helper
@@ -129,28 +130,40 @@ def _squares_above(values: Array, level: float) -> float:
 
 @helper
 def _columns_in_reach(
-    graph: Csr[Array], walk: WalkWeights[Array], values: Array, threshold: float, columns: Array, found: Array
-) -> tuple[int, int]:
-    """List in `found` the `columns` that can reach a threshold above 0. Return their number and steps."""
+    graph: Csr[Array],
+    walk: WalkWeights[Array],
+    x: int,
+    values: Array,
+    threshold: float,
+    columns: Array,
+    stop: int,
+    found: Array,
+) -> tuple[int, int, int]:
+    """List in `found` the columns below `stop` that can reach a threshold above 0.
+
+    `columns` must run from the largest sum of squares down. Return how many were found, the steps of pulling
+    into them, and the id after the last.
+    """
     threshold *= 1 - PRUNING_MARGIN
     squares = _squares_above(values, 0.0)
     least_squares = threshold * threshold / squares
-    count = steps = signed(0)
-    if not len(columns) or walk.most_squares[columns[0]] < least_squares:
-        return count, steps
+    count = steps = end = signed(0)
+    if not len(columns) or walk.squares[columns[0]] < least_squares:
+        return count, steps, end
     level = LEVEL * np.sqrt(squares / len(values))
     squares_above = _squares_above(values, level)
     for y in columns:
-        if walk.most_squares[y] < least_squares:
+        if walk.squares[y] < least_squares:
             break
         missing = max(threshold - level * walk.strength[y], 0.0)
-        is_in_reach = (walk.squares[y] >= least_squares) & (
-            walk.squares[y] * squares_above >= missing * missing
-        )
+        is_in_reach = (y < stop) & (walk.squares[y] * squares_above >= missing * missing)
+        if len(walk.side):
+            is_in_reach &= walk.side[y] != walk.side[x]
         found[unsigned(count)] = y
         count += is_in_reach
         steps += is_in_reach * (degree(graph, y) + 1)
-    return count, steps
+        end = max(end, is_in_reach * (signed(y) + 1))
+    return count, steps, end
 
 
 @helper
@@ -191,6 +204,7 @@ def _third_step(
     graph: Csr[Array],
     walk: WalkWeights[Array],
     columns: Columns,
+    x: int,
     state: WeightedArrivals,
     count: int,
     threshold: float,
@@ -200,13 +214,12 @@ def _third_step(
     """Add the listed arrivals times W to an empty row, except in columns that stay below the threshold."""
     column_ids, pulls = columns.ids[: np.searchsorted(columns.ids, stop)], columns.pulls_below[stop]
     if threshold > 0:
-        found, pulls = _columns_in_reach(
-            graph, walk, state.values[:count], threshold, column_ids, row.touched
+        found, pulls, stop = _columns_in_reach(
+            graph, walk, x, state.values[:count], threshold, columns.by_squares, stop, row.touched
         )
         column_ids = row.touched[:found]
     if not len(column_ids):
         return signed(0)
-    stop = signed(column_ids[-1]) + 1
     pushes = 0
     for i in positions(0, count):
         pushes += degree(graph, state.nodes[i])
@@ -240,7 +253,7 @@ def _weighted_rows(
         if has_first_half:
             count = _list_arrivals(walk, powers, walk.direct, x, scale, state)
             used = _third_step(
-                graph, walk, columns, state, count, 0.0 if has_second_half else threshold, stop, row
+                graph, walk, columns, x, state, count, 0.0 if has_second_half else threshold, stop, row
             )
         if has_second_half:
             for link in links(graph, x):
@@ -271,7 +284,9 @@ def weighted_three_step_rows(
     nodes = host(rows)
     walk = host(walk_weights)
     filters = host(wanted)
-    columns = Columns(*wanted_columns(lists, nodes, filters))
+    column_ids, pulls_below = wanted_columns(lists, nodes, filters)
+    is_column = np.diff(pulls_below) > 0
+    columns = Columns(column_ids, pulls_below, walk.by_squares[is_column[walk.by_squares]])
     common_arguments = (
         walk,
         power_tables(walk.exponent),

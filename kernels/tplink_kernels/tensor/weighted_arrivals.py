@@ -1,6 +1,7 @@
 """The first two steps of a three-step sum over links with weights or directions: f(x, z) of WalkWeights."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -18,7 +19,10 @@ class WeightedArrivals:
         self.all_walk_weights = all_walk_weights
         self.num_nodes = len(graph.starts) - 1
         self.last_weights = [walk.last for walk in all_walk_weights]
-        self.most_squares = all_walk_weights[0].most_squares
+
+    @cached_property
+    def most_squares(self) -> Tensor:
+        return self.all_walk_weights[0].squares.flip(0).cummax(0).values.flip(0)
 
     def lists_per_row(self, sources: Tensor) -> Tensor:
         first, end = self.all_walk_weights[0].step.spans[sources].unbind(1)
