@@ -17,7 +17,8 @@ from tplink_kernels.cpu.select import select, select_block
 from tplink_kernels.cpu.three_step_pairs import three_step_pairs
 from tplink_kernels.cpu.three_step_rows import three_step_rows
 from tplink_kernels.cpu.two_step_rows import two_step_rows
-from tplink_kernels.cpu.weighted_three_steps import weighted_three_step_pairs, weighted_three_step_rows
+from tplink_kernels.cpu.weighted_three_step_pairs import weighted_three_step_pairs
+from tplink_kernels.cpu.weighted_three_step_rows import weighted_three_step_rows
 from tplink_kernels.cpu.weighted_two_steps import weighted_intersect, weighted_two_step_rows
 
 __all__ = [

@@ -10,7 +10,8 @@ from tplink_kernels.arrays import COUNTED, STORED, WEIGHTED, Csr, Entries, PathW
 from tplink_kernels.ragged import degrees, unroll
 from tplink_kernels.tensor.exact_sums import add_parts, exact_parts
 from tplink_kernels.tensor.kernels.arguments import Lists
-from tplink_kernels.tensor.table import GROUP, Table, own_lists, single_columns, two_step_lists
+from tplink_kernels.tensor.lists import own_lists, single_columns, two_step_lists
+from tplink_kernels.tensor.table import GROUP, Table
 
 
 class Arrivals:

@@ -12,15 +12,8 @@ from torch import Tensor
 
 from tplink_kernels.arrays import Csr
 from tplink_kernels.ragged import degrees
-from tplink_kernels.tensor.table import (
-    LIST_BYTES,
-    SLOT_BYTES,
-    WORKSPACE_FRACTION,
-    Table,
-    neighbour_lists,
-    single_columns,
-    slots_needed,
-)
+from tplink_kernels.tensor.lists import neighbour_lists, single_columns
+from tplink_kernels.tensor.table import LIST_BYTES, SLOT_BYTES, WORKSPACE_FRACTION, Table, slots_needed
 
 
 class Balls(NamedTuple):

@@ -9,14 +9,8 @@ from tplink_kernels.ragged import links_of, offsets_in_lists, slices
 from tplink_kernels.tensor.contenders import Groups, contenders
 from tplink_kernels.tensor.elementwise import round_scores
 from tplink_kernels.tensor.intersect import linked
-from tplink_kernels.tensor.table import (
-    GROUP,
-    SLOT_BYTES,
-    WORKSPACE_FRACTION,
-    Table,
-    own_lists,
-    single_columns,
-)
+from tplink_kernels.tensor.lists import own_lists, single_columns
+from tplink_kernels.tensor.table import GROUP, SLOT_BYTES, WORKSPACE_FRACTION, Table
 
 
 def column_stops(wanted: Wanted[Tensor], sources: Tensor) -> Tensor:

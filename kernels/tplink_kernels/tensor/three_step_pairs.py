@@ -12,7 +12,8 @@ from torch import Tensor
 from tplink_kernels.arrays import Csr, PathWeights, WalkWeights
 from tplink_kernels.ragged import degrees, offsets
 from tplink_kernels.tensor.arrivals import Arrivals
-from tplink_kernels.tensor.table import Table, batches_of_rows, neighbour_lists, slots_needed
+from tplink_kernels.tensor.lists import neighbour_lists
+from tplink_kernels.tensor.table import Table, batches_of_rows, slots_needed
 from tplink_kernels.tensor.weighted_arrivals import WeightedArrivals
 
 

@@ -26,16 +26,9 @@ from tplink_kernels.arrays import (
 from tplink_kernels.ragged import degrees, links_of
 from tplink_kernels.tensor.arrivals import Arrivals
 from tplink_kernels.tensor.kernels.arguments import Lists
+from tplink_kernels.tensor.lists import neighbour_lists, single_columns
 from tplink_kernels.tensor.select import column_stops, select_table
-from tplink_kernels.tensor.table import (
-    GROUP,
-    Table,
-    batches_of_rows,
-    neighbour_lists,
-    single_columns,
-    slots_needed,
-    steps_by_row,
-)
+from tplink_kernels.tensor.table import GROUP, Table, batches_of_rows, slots_needed, steps_by_row
 from tplink_kernels.tensor.weighted_arrivals import WeightedArrivals
 
 AnyArrivals = Arrivals | WeightedArrivals

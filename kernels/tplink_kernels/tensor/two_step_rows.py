@@ -8,8 +8,9 @@ from torch import Tensor
 from tplink_kernels.arrays import ALMOST_ZERO, Csr, Entries, Rescaling, Wanted
 from tplink_kernels.ragged import degrees
 from tplink_kernels.tensor.exact_sums import add_parts, exact_parts
+from tplink_kernels.tensor.lists import two_step_lists
 from tplink_kernels.tensor.select import column_stops, select_table
-from tplink_kernels.tensor.table import GROUP, Table, batches_of_rows, slots_needed, two_step_lists
+from tplink_kernels.tensor.table import GROUP, Table, batches_of_rows, slots_needed
 
 
 def _rescaled(rescaling: Rescaling[Tensor], sources: Tensor, table: Table, sums: Tensor) -> Tensor:

@@ -8,7 +8,8 @@ from torch import Tensor
 
 from tplink_kernels.arrays import Csr, Entries, SparseMatrix, WalkWeights, end_factors
 from tplink_kernels.tensor.kernels.arguments import Lists
-from tplink_kernels.tensor.table import GROUP, Table, matrix_rows, single_columns, two_step_products
+from tplink_kernels.tensor.lists import matrix_rows, single_columns, two_step_products
+from tplink_kernels.tensor.table import GROUP, Table
 
 
 class WeightedArrivals:

@@ -5,14 +5,9 @@ from torch import Tensor
 
 from tplink_kernels.arrays import Entries, Rescaling, SparseMatrix, TwoSteps, Wanted
 from tplink_kernels.ragged import offsets
+from tplink_kernels.tensor.lists import matrix_rows, two_step_products
 from tplink_kernels.tensor.select import column_stops
-from tplink_kernels.tensor.table import (
-    Table,
-    batches_of_rows,
-    matrix_rows,
-    slots_needed,
-    two_step_products,
-)
+from tplink_kernels.tensor.table import Table, batches_of_rows, slots_needed
 from tplink_kernels.tensor.two_step_rows import best_of_sums, row_batches
 
 

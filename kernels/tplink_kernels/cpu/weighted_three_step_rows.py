@@ -1,15 +1,13 @@
-"""Three-step sums Σ f(x, z) · W[z, y] of WalkWeights: for given pairs, or the best of rows.
+"""The wanted entries of rows of three-step sums Σ f(x, z) · W[z, y] of WalkWeights.
 
-The methods are those of `three_step_pairs` and `three_step_rows`, but rows need a tighter bound, because
-uneven weights loosen that of Cauchy-Schwarz. With any level τ, and with s and q the sums of a column's
-weights and of their squares, an entry is at most τ·s + √(q · Σ (f - τ)²), over the f above τ.
+The method is that of `three_step_rows`, but it needs a tighter bound, because uneven weights loosen that of
+Cauchy-Schwarz. With any level τ, and with s and q the sums of a column's weights and of their squares, an
+entry is at most τ·s + √(q · Σ (f - τ)²), over the f above τ.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from tplink_kernels.arrays import (
@@ -22,11 +20,8 @@ from tplink_kernels.arrays import (
     WalkWeights,
     Wanted,
 )
-from tplink_kernels.cpu.grouping import Groups, group
 from tplink_kernels.cpu.lists import degree, largest_degree, links, locate, positions
-from tplink_kernels.cpu.parallel import in_parallel, running_total
 from tplink_kernels.cpu.powers import PowerTables, power_tables
-from tplink_kernels.cpu.prefetch import fetch_lists
 from tplink_kernels.cpu.row import ALL_COLUMNS, Row, collect, column_stop, harvest, wanted_columns
 from tplink_kernels.cpu.runtime import helper, host, kernel, signed, unsigned
 from tplink_kernels.cpu.weighted_arrivals import (
@@ -38,60 +33,8 @@ from tplink_kernels.cpu.weighted_arrivals import (
 )
 from tplink_kernels.cpu.weighted_lists import dot, spread_weighted
 
-LIST_STEPS = 24  # Fetching a list from memory takes as long as this many steps.
 PUSH_STEPS = 12  # Starting to push along a list takes as long as this many steps of a pull.
-LEVEL = 1.5  # τ over the root mean square of f. It left the fewest columns on real graphs.
-
-
-def _scratch(graph: Csr[Array]) -> WeightedArrivals:
-    """Return this thread's arrays for a graph."""
-    return weighted_arrivals_scratch(len(graph.starts) - 1, largest_degree(graph))
-
-
-@kernel
-def _weighted_pairs(
-    graph: Csr[Array],
-    walk: WalkWeights[Array],
-    powers: PowerTables,
-    groups: Groups,
-    first: int,
-    end: int,
-    out: Array,
-    state: WeightedArrivals,
-) -> None:
-    """Write the sums of the groups from `first` to `end` to `out` [P]."""
-    others = groups.members[:, 0]
-    for group_index in range(first, end):
-        x = groups.heads[group_index]
-        expand(walk, walk.direct, x, state, False)
-        for member in range(groups.starts[group_index], groups.starts[group_index + 1]):
-            fetch_lists(graph, others, member)
-            total = 0.0
-            for position in links(graph, others[member]):
-                total += arrival(walk, powers, x, graph.neighbours[position], state) * walk.last[position]
-            out[groups.members[member, 1]] = total
-        forget(walk.direct, x, state)
-
-
-def weighted_three_step_pairs(
-    graph: Csr[Tensor], x: Tensor, y: Tensor, all_walk_weights: Sequence[WalkWeights[Tensor]], workspace: int
-) -> Tensor:
-    """Return the sums as float64 [formulas, P], with a row for each of `all_walk_weights`."""
-    lists = host(graph)
-    walks = [host(walk_weights) for walk_weights in all_walk_weights]
-    groups = group(host(x), host(y), len(lists.starts) - 1)
-    others = groups.members[:, 0]
-    last_steps = lists.starts[1:][others] - lists.starts[others] + LIST_STEPS
-    steps_before = running_total(walks[0].wedges[groups.heads]) + running_total(last_steps)[groups.starts]
-    out = np.empty((len(walks), len(x)))
-
-    def task(first: int, end: int, state: WeightedArrivals) -> None:
-        """Compute each formula for a range of groups."""
-        for walk, sums in zip(walks, out):
-            _weighted_pairs(lists, walk, power_tables(walk.exponent), groups, first, end, sums, state)
-
-    in_parallel(task, steps_before * len(walks), lambda: _scratch(lists))
-    return torch.from_numpy(out)
+LEVEL = 1.5  # τ over the root mean square of f. It left the fewest columns on BioGRID.
 
 
 class Columns(NamedTuple):
@@ -300,5 +243,5 @@ def weighted_three_step_rows(
         lambda first, end, *scratch: _weighted_rows(lists, nodes[first:end], *common_arguments, *scratch),
         walk.walks[nodes],
         filters,
-        lambda: [_scratch(lists)],
+        lambda: [weighted_arrivals_scratch(len(lists.starts) - 1, largest_degree(lists))],
     )
