@@ -51,7 +51,7 @@ def check(graph, cosines, is_open, index):
     pairs = np.argwhere(is_open)
     np.testing.assert_allclose(tp.score(graph, pairs, index).cpu(), cosines[is_open], atol=1e-9)
 
-    listed = np.where(is_open & (abs(cosines) > 1e-11), cosines, -np.inf)
+    listed = np.where(is_open, cosines, -np.inf)
     best = tp.predict(graph, index, 40)
     each_once = listed if graph.bipartite or graph.directed else listed[np.triu_indices(NODES)]
     np.testing.assert_allclose(best.score, np.sort(each_once, axis=None)[::-1][:40], atol=1e-9)

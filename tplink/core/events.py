@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -57,7 +58,9 @@ class Events(NamedTuple):
     def decayed(self, halflife: float, num_links: int) -> Tensor:
         """Return each link's sum of weight · 2^(-age / halflife), with ages from the last event."""
         age = self.last_time - self.time
-        return sum_by_link(self.link, self.weight * torch.exp2(-age / halflife), num_links)
+        # torch's last bit would depend on an event's position, and so on the order of the rows.
+        factors = torch.from_numpy(np.exp2((-age / halflife).cpu().numpy())).to(age.device)
+        return sum_by_link(self.link, self.weight * factors, num_links)
 
 
 def sum_by_link(link: Tensor, values: Tensor, num_links: int) -> Tensor:

@@ -6,12 +6,15 @@ import re
 from torch import Tensor
 
 from tplink.core import ops
+from tplink.core.events import Events
 from tplink.core.topology import WEIGHT, Topology
 from tplink.errors import TplinkError, quote
+from tplink.runtime.notes import log
 
 # A score multiplies up to four weights, and its bounds square some of them. All that must fit a float64.
 LEAST_WEIGHT = 1e-60
 LARGEST_WEIGHT = 1e60
+FEWEST_HALFLIVES, MOST_HALFLIVES = 0.01, 900  # in the span of the times, if their units agree
 SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400, "y": 365.25 * 86_400}
 
 Halflife = float | str | None
@@ -34,6 +37,18 @@ def halflife_as_number(halflife: Halflife) -> float | None:
     return number
 
 
+def _note_unsuited_halflife(events: Events, halflife: float) -> None:
+    """Warn if nothing fades or nearly all does, as when the times are years or milliseconds."""
+    span = events.last_time - float(events.time.min()) if len(events.time) else 0.0
+    if span and not FEWEST_HALFLIVES < span / halflife < MOST_HALFLIVES:
+        log.warning(
+            "the times span %.3g half-lives. A unit such as 30d takes numbers for seconds; for years or"
+            " 20240131, load with --time-format %%Y or %%Y%%m%%d (time_format=), or give halflife in"
+            " their unit",
+            span / halflife,
+        )
+
+
 def link_weights(graph: Topology, power: float, halflife: float | None) -> Tensor | None:
     """Return the weight of each link in the order of `named_links`, or None if all weigh 1."""
     weights = graph.link_attributes.get(WEIGHT)
@@ -43,6 +58,7 @@ def link_weights(graph: Topology, power: float, halflife: float | None) -> Tenso
                 "halflife needs the times of the links: load the graph from its table, and name their"
                 " column (--time, time=)"
             )
+        _note_unsuited_halflife(graph.events, halflife)
         weights = graph.events.decayed(halflife, graph.num_links)
     if weights is None or power == 0 or not graph.num_links:
         return None

@@ -13,7 +13,7 @@ from tplink.graph.inputs import LinkTable, link_table
 from tplink.graph.interop import IndexedLinks, from_other_library
 from tplink.graph.names import Names
 from tplink.graph.node_features import with_node_features
-from tplink.graph.sides import names_two_kinds, why_two_sided
+from tplink.graph.sides import names_two_kinds, runs_backwards, why_two_sided
 from tplink.graph.values import GivenRows
 from tplink.runtime.memory import Memory, claim
 from tplink.runtime.notes import log
@@ -113,6 +113,11 @@ def graph_parts(edges: Any, options: GraphOptions) -> GraphParts:
             " its sources to its targets. Drop --directed (directed=True) or, if there is only one kind of"
             " node, pass --no-bipartite (bipartite=False)"
         )
+    titles = table.titles
+    if directed and titles and not table.is_ordered and runs_backwards(titles):
+        titles = titles[::-1]
+        encoded = encoded._replace(x=encoded.y, y=encoded.x)
+        log.warning("links run from the column %r to the column %r", *titles)
     features = None
     if is_asked(options.node_features):
         given = _features(options.node_features, carried)
@@ -135,4 +140,4 @@ def graph_parts(edges: Any, options: GraphOptions) -> GraphParts:
         topology = rows.topology(num_sources, None, False)
     topology.node_features = features
     carried.note_unused(options._asdict(), _has_directions(carried, rows, topology))
-    return GraphParts(names, topology, table.titles, loops)
+    return GraphParts(names, topology, titles, loops)

@@ -17,7 +17,7 @@ from tplink.graph.exports import Exports
 from tplink.graph.growth import names_with, new_links, values_of_new_rows
 from tplink.graph.inputs import Column, link_table, pair_columns, pair_frame
 from tplink.graph.names import Names
-from tplink.graph.sides import is_reversed
+from tplink.graph.sides import is_reversed, runs_backwards
 from tplink.graph.values import GivenRows
 from tplink.runtime.devices import resolve_device
 from tplink.runtime.entry import public
@@ -210,7 +210,7 @@ class Graph(Exports):
         x, y = names[0].positions(first, "pairs"), names[1].positions(second, "pairs")
         rows, _ = GivenRows(names, x, y, table.is_link, weights, times).links(self.directed)
         if rows.weight is None and WEIGHT in self.topology.link_attributes:
-            log.warning("the new rows have no weights, so each weighs 1")
+            log.warning("the new rows have no weights, so each weighs 1; a column headed weight gives them")
         grown = rebuild(self.topology, more_nodes=more_nodes, more_links=new_links(self.topology, rows))
         grown.prepare_weights()
         return Graph.of_parts(names, grown, self.titles)
@@ -262,11 +262,18 @@ class Graph(Exports):
         return any(side.find(pd.Index([name])) >= 0 for side in self.names)
 
     def in_own_order(self, pairs: Any) -> Any:
-        """Turn a table headed (item, user) round, if this graph's table was headed (user, item)."""
-        if not (self.topology.two_sided and self.titles and isinstance(pairs, pd.DataFrame)):
+        """Turn a table round if its titles name the target first.
+
+        That is (item, user) for a graph whose table was headed (user, item), or (to, from) if it is directed.
+        """
+        if not (self.topology.two_sided and isinstance(pairs, pd.DataFrame)):
             return pairs
         ends = pair_frame(pairs)
-        return ends.iloc[:, ::-1] if is_reversed(ends.columns.tolist(), self.titles) else pairs
+        titles = ends.columns.tolist()
+        is_turned = bool(self.titles and is_reversed(titles, self.titles))
+        if self.directed and titles != self.titles:
+            is_turned |= runs_backwards(titles)
+        return ends.iloc[:, ::-1] if is_turned else pairs
 
     def pair_ids(self, pairs: Any, what: str) -> tuple[Tensor, Tensor]:
         """Return the topology's ids of both ends of named pairs."""

@@ -26,6 +26,7 @@ class LinkTable(NamedTuple):
     pairs: Any
     titles: list[str] | None = None  # of the two columns
     is_link: np.ndarray | None = None  # a row that is no link still makes nodes of its ends
+    is_ordered: bool = False  # the caller chose the columns, so their titles say nothing of direction
 
 
 def _require_short_integers(names: pd.Index, what: str) -> None:

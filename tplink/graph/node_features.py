@@ -18,7 +18,7 @@ from tplink.runtime.memory import Memory, claim, on_host
 from tplink.runtime.notes import log
 
 BYTES_PER_VALUE = 32  # the peak while features are converted and sorted
-FIRST_COLUMN = "its first column must name the nodes (for names in the index, use table.reset_index())"
+FIRST_COLUMN = "its first column must name the nodes, each once"
 
 
 def _cell_error(what: str, row: int, column: Any, value: Any) -> TplinkError:
@@ -88,10 +88,25 @@ def _as_matrix(features: Any, what: str) -> Any:
     return features
 
 
+def _with_names_first(table: pd.DataFrame, names: Names) -> pd.DataFrame:
+    """Move the index into the first column if it names the nodes, as after `set_index`.
+
+    An index of row numbers has no title, and a first column of text cannot be a feature.
+    """
+    index = table.index
+    if index.nlevels > 1 or not table.shape[1] or (index.name is None and index.dtype.kind in "iu"):
+        return table
+    first = table.iloc[:, 0]
+    if first.dtype.kind not in "biuf" or first.name == index.name or not (names.find(index) >= 0).any():
+        return table
+    return table.reset_index(allow_duplicates=True)
+
+
 def _of_table(
     table: pd.DataFrame, names: Names, what: str, may_add_nodes: bool
 ) -> tuple[Names, Tensor, np.ndarray]:
     """Place the rows of a table by the names in its first column. A node without a row gets zeros."""
+    table = _with_names_first(table, names)
     if table.shape[1] < 2:
         raise TplinkError(f"{what} has no column of features; {FIRST_COLUMN}")
     try:
@@ -102,7 +117,8 @@ def _of_table(
     if not (names.find(column) >= 0).any():
         raise TplinkError(
             f"{what} names none of the graph's nodes, which have names such as"
-            f" {quote(names.index[:1].tolist()[0])}; {FIRST_COLUMN}"
+            f" {quote(names.index[:1].tolist()[0])}, and not {quote(table.iloc[:3, 0].tolist())};"
+            f" {FIRST_COLUMN}"
         )
     all_names, new_position = names.extended([column] if may_add_nodes else [])
     positions = all_names.positions(column, f"{what}, with the nodes fixed by num_nodes").cpu().numpy()

@@ -21,6 +21,16 @@ TWO_KINDS = {
 # The plain titles that `weights=True` and `times=True` look for.
 WEIGHT_TITLES = ["weight", "weights", "edgeweight"]
 TIME_TITLES = ["time", "times", "timestamp", "date", "datetime", "edgetime"]
+# The word for the start of a directed link, and those for its end. docs/files.md repeats this list.
+DIRECTION_WORDS = {
+    "source": "target destination",
+    "src": "dst dest tgt",
+    "from": "to",
+    "origin": "destination dest",
+    "sender": "receiver recipient",
+    "citing": "cited",
+    "follower": "followee followed",
+}
 # Titles that only give a column's position, as pandas, R, Polars and Spark make them up.
 POSITIONAL_TITLE = re.compile(r"(v|x|_c|col(umn)?_?|unnamed: )?\d+")
 RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?$")  # as in user_id:token
@@ -51,6 +61,18 @@ def _titles_match(titles: Sequence[object] | None, pattern: str) -> bool:
 def names_two_kinds(titles: Sequence[object] | None) -> bool:
     """Return whether two column titles, such as userId and movieId, name two kinds of thing."""
     return _titles_match(titles, "({})s?(ids?|name)?")
+
+
+def runs_backwards(titles: Sequence[object] | None) -> bool:
+    """Return whether two titles, such as to_id and from_id, put the end of a directed link first."""
+    if titles is None or len(titles) != 2:
+        return False
+    first, second = map(plain_title, titles)
+    return any(
+        start in second and second.replace(start, end, 1) == first
+        for start, ends in DIRECTION_WORDS.items()
+        for end in ends.split()
+    )
 
 
 def is_reversed(titles: Sequence[object], graph_titles: Sequence[str]) -> bool:

@@ -18,7 +18,7 @@ from tplink.core.pair_space import BIPARTITE, DIRECTED, UNIPARTITE
 from tplink.core.pairs import Pairs
 from tplink.core.topology import Topology, per_graph
 from tplink.errors import TplinkError, whole_number
-from tplink.indices.base import Index, snapped
+from tplink.indices.base import Index, keep_zeros, snapped
 from tplink.indices.registry import register
 from tplink.indices.tags import AUTO, EVALUATE, SHORTLIST, Tag, can_rank_by_features, has_features
 from tplink.indices.terms import Terms
@@ -194,7 +194,7 @@ class CosineScan(Scan):
         if wanted.once and len(rows) and wanted.target[rows].all():
             columns = columns[columns <= rows.max()]  # the other pairs are left to later rows
         block = self.unit_rows.block(self.row_of[rows]).index_select(1, self.row_of[columns])
-        bounds = snapped(block.add_(PRODUCT_ERROR), ROUNDING_STEPS)
+        bounds = keep_zeros(snapped(block.add_(PRODUCT_ERROR), ROUNDING_STEPS))
         return ops.select_block(rows, columns, torch.zeros_like(rows), bounds, wanted, workspace)
 
 
@@ -204,6 +204,7 @@ class FeatureCosine(Index):
     """The cosine of the two nodes' features, after `steps` rounds of averaging over neighbours"""
 
     name = "feature_cosine"
+    lists_zero = True  # 0 is the middle of its scale
     kinds = (UNIPARTITE, BIPARTITE, DIRECTED)
     tags = (
         Tag(EVALUATE, only_if=can_rank_by_features),

@@ -10,6 +10,7 @@ import torch
 
 from tplink.errors import TplinkError, counted, quote
 from tplink.graph.graph import Graph
+from tplink.graph.inputs import LinkTable
 from tplink.io import model_file
 from tplink.io.detect import read_any
 from tplink.io.directions import with_reverse_links
@@ -83,8 +84,11 @@ def _build(
         raise lacks(label, "weight")
     if options.own_features and links.node_features is None:
         raise lacks(label, "node_features")
+    rows = links.rows
+    if isinstance(rows, LinkTable) and options.columns is not None:
+        rows = rows._replace(is_ordered=True)
     return Graph(
-        links.rows,
+        rows,
         bipartite=options.bipartite,
         directed=options.directed,
         weights=links.weights,

@@ -62,7 +62,7 @@ def _adjacency_pairs(source: Source) -> pd.DataFrame:
 
 def _window(chunks: list[Chunk], table: Table, graph: Graph, source: Source) -> pd.DataFrame:
     names = names_frame(chunks, graph.bipartite)
-    if table.titles:
+    if table.titles and not (graph.directed and source.options.columns):
         names = graph.in_own_order(names.set_axis(table.titles, axis=1)).set_axis(names.columns, axis=1)
     names = names.assign(**weights_and_times(chunks, source))
     is_link = label_mask(chunks, source.report)

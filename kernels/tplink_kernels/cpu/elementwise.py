@@ -52,4 +52,5 @@ def round_scores(values: Tensor) -> Tensor:
 def power(values: Tensor, exponent: float) -> Tensor:
     """Return each value raised to the exponent."""
     # NumPy does this, as torch uses another routine for the last few values of each thread's part.
-    return torch.from_numpy(np.power(host(values), exponent))
+    with np.errstate(over="ignore", divide="ignore"):  # callers check for infinity
+        return torch.from_numpy(np.power(host(values), exponent))

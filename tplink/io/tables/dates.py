@@ -71,6 +71,9 @@ def parse_times(cells: pd.Series, time_format: str | None, label: str) -> pd.Ser
     bad = quote(str(cells[best.isna()].iloc[0]))
     if time_format:
         raise TplinkError(f"{label}: the time {bad} does not fit the format {quote(time_format)}")
+    if (numbers.notna() | dates.notna()).all():
+        number, date = (quote(str(cells[mask].iloc[0])) for mask in (dates.isna(), numbers.isna()))
+        raise TplinkError(f"{label}: times must be all numbers, or all dates, but it has {number} and {date}")
     raise TplinkError(
         f"{label}: times must be all numbers, or all dates such as 2020-12-31; not {bad}."
         f" For other dates, {ADVICE}"

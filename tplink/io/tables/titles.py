@@ -14,6 +14,7 @@ NODE_WORDS = (
     "source|target|src|dst|tgt|dest|destination|from|to|start|end|head|tail|parent|child|node|vertex|name|id"
     "|gene|protein|interactor|symbol|bait|prey|user|item|person|author|drug|candidate|movie|product"
     "|customer|event|place|compound|disease|subject|object|participant|friend|follower|followee"
+    "|origin|sender|receiver|recipient|citing|cited"
 )
 END_TITLE = re.compile(rf"(({NODE_WORDS})s?){{1,3}}[12ab]?")  # such as userId, gene1 or FromNodeId
 END_PAIRS = [
@@ -158,7 +159,9 @@ def time_column(column: str | int | bool, header: Row | None) -> int:
         return given_column(column, header)
     found = titled(TIME_TITLE, header)
     if len(found) != 1:
-        raise TplinkError("cannot tell which column holds the times; name it (--time, time=)")
+        raise TplinkError(
+            "cannot tell which column holds the times; give its title or position, as in --time 3 (time=3)"
+        )
     return found[0]
 
 
@@ -178,6 +181,8 @@ def columns_if_present(
     for role, asked in wanted.items():
         same_title = [column for column, title in enumerate(header) if title.lower() == str(asked).lower()]
         usual = titled(WEIGHT_TITLE if role == "weight" else TIME_TITLE, header)
+        if role == "weight" and asked is True:  # but the score of a predicted link is no weight
+            usual += [other for other in titled(OTHER_WEIGHT_TITLE, header) if header[other] != "score"]
         if candidates := [column for column in same_title + usual if column not in ends]:
             found[role] = candidates[0]
     return found
