@@ -1,6 +1,5 @@
 """Gradient-boosted trees over many signals, trained to find links hidden from the graph itself."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -17,13 +16,13 @@ from tplink.evaluation.trial import Trial
 from tplink.indices import Index, Pairs, register, resolve_index, tagged
 from tplink.indices.fitting import Chooser, Learned, Learner, chosen
 from tplink.indices.tags import SHORTLIST, STACK
-from tplink.indices.terms import X_NAME, Y_NAME, Terms
+from tplink.indices.terms import Terms
 from tplink.learned import calibration
 from tplink.learned.all_signals import AllSignals, feature_tables_of, signal_table_bytes, signals_of
 from tplink.learned.auto import Auto
 from tplink.learned.inner import counted_splits, inner_trials, note_unusable_times, split_size, time_windows
 from tplink.learned.proposers import proposers_for
-from tplink.learned.signals import ENDS
+from tplink.learned.signal_terms import signal_terms
 from tplink.learned.trees import import_lightgbm, read_trees, train_trees
 from tplink.learned.uses import Uses, has_link_or_feature
 from tplink.runtime.memory import Memory, claim
@@ -158,19 +157,7 @@ class Blend(Index):
             return []
         evidence = Evidence.of(self, graph, x, y, pair.workspace)
         shapley = torch.from_numpy(self.trees.shapley_values(evidence.table)[0]).to(pair.x.device)
-        # The last two values belong to no signal: the chance of drawing the pair, and the trees' mean.
-        baseline = evidence.offset + shapley[-2:].sum()
-        log_ratio = evidence.offset + shapley.sum()
-        log_odds = log_ratio if self.uses.times else calibration.log_odds(log_ratio)
-        correction = log_odds - log_ratio
-        x_is_first = bool(pair.graph.pair_space.canonical(pair.x, pair.y)[0] == pair.x)
-        ends = dict(zip(ENDS, (X_NAME, Y_NAME) if x_is_first else (Y_NAME, X_NAME)))
-        labels = [
-            re.sub(rf"\b({'|'.join(ENDS)})\b", lambda end: ends[end[0]], f"{name} = {float(value):.4g}")
-            for name, value in evidence.signals.items()
-        ]
-        labels += ["baseline for these degrees and short paths", "correction for missing links in training"]
-        return [Terms(torch.cat([shapley[:-2], baseline, correction]), labels=labels)]
+        return signal_terms(pair, evidence.signals, shapley, evidence.offset, self.uses.times)
 
 
 def _expected_examples(graph: Topology) -> float:
