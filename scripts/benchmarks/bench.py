@@ -5,7 +5,18 @@ import os
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks import cluster, evaluation, filters, loading, pmis, report, solvers, weighted, whole_runs
+from benchmarks import (
+    cluster,
+    evaluation,
+    filters,
+    loading,
+    networkx_backend,
+    pmis,
+    report,
+    solvers,
+    weighted,
+    whole_runs,
+)
 from benchmarks.cells import FAMILIES, JOBS, Cells, jobs_of
 from benchmarks.workload import add_data_option, bipartite_workload, locate, make_workload, processor
 
@@ -17,6 +28,7 @@ SUITES = {
     "solvers": (solvers.run, ["flight", "biogrid"]),
     "filters": (filters.run, ["gowalla_train"]),
     "evaluation": (evaluation.run, ["yeast", "biogrid"]),
+    "networkx": (networkx_backend.run, ["biogrid"]),
     "ranks": (cluster.ranks, ["biogrid"]),
     "shares": (cluster.shares, ["gowalla"]),
     "stack": (whole_runs.stack, ["ce", "pb", "figeys", "biogrid"]),
