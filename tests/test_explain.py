@@ -12,6 +12,7 @@ import tplink as tp
 from graphs import SHAPES, WORKED, mixed
 from test_cli import run  # noqa: F401
 from tplink.indices.local import ResourceAllocation
+from tplink.learned.signals import DEGREE_PRODUCT, THREE_STEP_FLOW, TWO_STEP_FLOW
 from tplink.learned.stack import Evidence
 
 
@@ -61,10 +62,10 @@ def test_current_splits_by_the_length_of_each_way():
 
 
 def test_the_signals_of_stack_add_up_to_its_log_odds():
-    table = tp.explain(tp.load("example:lesmis"), "Cosette", "Fantine", "stack")
+    table = tp.explain(tp.load("example:lesmis"), "Cosette", "Fantine", "stack", each_signal=True)
     assert 1 / (1 + math.exp(-table.contribution.sum())) == pytest.approx(table.attrs["score"])
     assert table.term.str.fullmatch("degree of Fantine = 15").any()
-    assert tp.plot(table).axes[0].get_xlabel().startswith("contribution to the log odds")
+    assert tp.plot(table).axes[-1].get_xlabel().startswith("contribution to the log odds")
 
 
 def test_on_the_command_line(run, tmp_path):  # noqa: F811
@@ -119,7 +120,10 @@ def test_the_components_of_nmf_are_its_factors():
 
 
 def test_each_signal_of_stack_against_trees_of_one_split(monkeypatch):
-    """In such a tree, its one signal gets the leaf's value less the tree's mean."""
+    """In such a tree, its one signal gets the leaf's value less the tree's mean.
+
+    The three signals by which negatives are drawn also share what the chance of that draw contributes.
+    """
     monkeypatch.setattr("tplink.learned.stack.MOST_LEAVES", 2)
     monkeypatch.setattr("tplink.learned.stack.MOST_TRIALS", 4)
     graph = tp.Graph(*SHAPES["hubs"], device="cpu")
@@ -134,8 +138,17 @@ def test_each_signal_of_stack_against_trees_of_one_split(monkeypatch):
             )
             goes_right = float(evidence.table[0, root["split_feature"]]) > root["threshold"]
             expected[root["split_feature"]] += leaves[goes_right]["leaf_value"] - mean
+    nodes, links = int(graph.topology.degree.count_nonzero()), graph.num_edges
+    drawn_by = {
+        DEGREE_PRODUCT: 0.2 / (2 * links**2),
+        TWO_STEP_FLOW: 0.25 / links,
+        THREE_STEP_FLOW: 0.3 / links,
+    }
+    parts = np.array([drawn_by.get(name, 0) * float(value) for name, value in evidence.signals.items()])
+    uniform = 0.25 * 2 / nodes**2
+    expected[:-1] += (math.log(1 + parts.sum() / uniform) + expected[-1]) * parts / parts.sum()
     ends = ["3", "4"] if graph.topology.ids[3] < graph.topology.ids[4] else ["4", "3"]
-    table = tp.explain(graph, 3, 4, "stack")
+    table = tp.explain(graph, 3, 4, "stack", each_signal=True)
     got = dict(zip(table.term.str.partition(" = ")[0], table.contribution))
     names = [name.replace("first", ends[0]).replace("second", ends[1]) for name in evidence.signals]
     assert np.count_nonzero(expected) > 10

@@ -102,7 +102,9 @@ def _score(args: Namespace, workers: Workers) -> Iterator[pd.DataFrame]:
 def _explain(args: Namespace) -> pd.DataFrame:
     """Run the command `explain`, and draw its picture if one is asked for."""
     index = read_one_index(args)
-    table = tp.explain(read_graph(args), args.x, args.y, index, args.top, memory=args.memory)
+    table = tp.explain(
+        read_graph(args), args.x, args.y, index, args.top, each_signal=args.each_signal, memory=args.memory
+    )
     log.info(
         "%s scores %.10g; the terms add up to its %s",
         table.attrs["chosen"],

@@ -196,6 +196,7 @@ def build_parser() -> Parser:
     explain.add_argument(
         "--top", type=int, default=20, metavar="N", help="terms to list before the rest (default: 20)"
     )
+    explain.add_argument("--each-signal", action="store_true", help="for stack: signals instead of topics")
     explain.add_argument("--plot", type=Path, metavar="FILE", help="also draw a .png, .svg or .pdf")
 
     add_graph(add("stats", "the statistics of the graph"))

@@ -1,6 +1,6 @@
 """What an index builds the explanation of a score from: terms that add up to it, most of which are paths."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -22,6 +22,14 @@ SHARED_NEIGHBOUR_ARROWS = "→←→"
 ARROWS = {FORWARD: FORWARD_ARROWS, OUT: "→←", IN: "←→"}
 
 
+class Topic(NamedTuple):
+    """What some terms with labels have in common, so that an explanation can show their sum as one row."""
+
+    label: str
+    meaning: str
+    paths: tuple[Any, ...] = ()  # Terms of the paths to name after the label, those of large values first
+
+
 class Terms(NamedTuple):
     """Some terms of the score of one pair. Either they are paths, or they have labels."""
 
@@ -29,6 +37,8 @@ class Terms(NamedTuple):
     inner: Tensor | None = None  # [T, 2], the ids of the two nodes between x and y on each path
     labels: list[str] | None = None
     arrows: str = FORWARD_ARROWS
+    meanings: list[str] | None = None  # a sentence for each label
+    topic: Topic | None = None
 
 
 def neighbours_of(pair: Pairs, node: Tensor) -> Tensor:

@@ -157,7 +157,8 @@ class Blend(Index):
             return []
         evidence = Evidence.of(self, graph, x, y, pair.workspace)
         shapley = torch.from_numpy(self.trees.shapley_values(evidence.table)[0]).to(pair.x.device)
-        return signal_terms(pair, evidence.signals, shapley, evidence.offset, self.uses.times)
+        draw_chance = signals_of(self.uses, graph).chance
+        return signal_terms(pair, evidence.signals, shapley, evidence.offset, self.uses.times, draw_chance)
 
 
 def _expected_examples(graph: Topology) -> float:
