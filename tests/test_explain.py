@@ -123,6 +123,7 @@ def test_each_signal_of_stack_against_trees_of_one_split(monkeypatch):
     """In such a tree, its one signal gets the leaf's value less the tree's mean.
 
     The three signals by which negatives are drawn also share what the chance of that draw contributes.
+    Calibration then scales all alike.
     """
     monkeypatch.setattr("tplink.learned.stack.MOST_LEAVES", 2)
     monkeypatch.setattr("tplink.learned.stack.MOST_TRIALS", 4)
@@ -147,6 +148,10 @@ def test_each_signal_of_stack_against_trees_of_one_split(monkeypatch):
     parts = np.array([drawn_by.get(name, 0) * float(value) for name, value in evidence.signals.items()])
     uniform = 0.25 * 2 / nodes**2
     expected[:-1] += (math.log(1 + parts.sum() / uniform) + expected[-1]) * parts / parts.sum()
+    log_ratio = float(evidence.offset) + blend.trees.log_odds(evidence.table)[0]
+    total = expected[:-1].sum()
+    chances = (1 + np.exp(-4 * np.array([log_ratio - total, log_ratio]))) ** -0.25
+    expected *= np.diff(np.log(chances / (1 - chances))) / total
     ends = ["3", "4"] if graph.topology.ids[3] < graph.topology.ids[4] else ["4", "3"]
     table = tp.explain(graph, 3, 4, "stack", each_signal=True)
     got = dict(zip(table.term.str.partition(" = ")[0], table.contribution))

@@ -17,12 +17,8 @@ from tplink.learned.groups.directions import turned_round
 from tplink.learned.meanings import meaning_of
 from tplink.learned.signals import ENDS
 
-# The terms that belong to no signal, and their meanings.
-CONSTANTS = {
-    "baseline for any pair": "The starting point. It is low because few of all pairs are links.",
-    "correction for missing links in training": "Some pairs that the model saw as unlinked are really missing"
-    " links. Allowing for them raises the high scores.",
-}
+BASELINE = "baseline for any pair"
+BASELINE_MEANING = "The starting point. It is low because few of all pairs are missing links."
 DrawChance = Callable[[dict[str, Tensor]], Tensor]
 
 
@@ -35,7 +31,7 @@ def _parts_of_draw_chance(signals: dict[str, Tensor], draw_chance: DrawChance) -
 
 
 def _contributions(signals: dict[str, Tensor], shapley: Tensor, draw_chance: DrawChance) -> Tensor:
-    """Return what each signal adds to the log odds, [S].
+    """Return what each signal adds to the log odds before calibration, [S].
 
     Negatives are drawn mostly among pairs with short paths, so the trees learn only what the signals say
     beyond that. The rest of the evidence is in the chance of drawing the pair, which enters through the
@@ -46,6 +42,14 @@ def _contributions(signals: dict[str, Tensor], shapley: Tensor, draw_chance: Dra
     if raised == 0:
         return shapley[:-2]
     return shapley[:-2] + ((raised / least).log1p() + shapley[-2]) * raised_by / raised
+
+
+def _calibrated(contributions: Tensor, log_ratio: Tensor) -> Tensor:
+    """Scale the contributions by as much as calibration stretches the way from baseline to score."""
+    total = contributions.sum()
+    if total == 0:
+        return contributions
+    return contributions * (calibration.log_odds(log_ratio) - calibration.log_odds(log_ratio - total)) / total
 
 
 def _simple_paths(pair: Pairs, parts: list[Terms]) -> list[Terms]:
@@ -110,9 +114,11 @@ def signal_terms(
     """
     contributions = _contributions(signals, shapley, draw_chance)
     log_ratio = offset + shapley.sum()
-    log_odds = log_ratio if by_time else calibration.log_odds(log_ratio)
-    constants = torch.cat([log_ratio - contributions.sum(), log_odds - log_ratio])
-    parts = [Terms(constants, labels=list(CONSTANTS), meanings=list(CONSTANTS.values()))]
+    log_odds = log_ratio
+    if not by_time:
+        log_odds = calibration.log_odds(log_ratio)
+        contributions = _calibrated(contributions, log_ratio)
+    parts = [Terms(log_odds - contributions.sum(), labels=[BASELINE], meanings=[BASELINE_MEANING])]
 
     x_is_first = bool(pair.graph.pair_space.canonical(pair.x, pair.y)[0] == pair.x)
     ends = dict(zip(ENDS, (X_NAME, Y_NAME) if x_is_first else (Y_NAME, X_NAME)))
