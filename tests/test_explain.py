@@ -129,7 +129,8 @@ def test_each_signal_of_stack_against_trees_of_one_split(monkeypatch):
     monkeypatch.setattr("tplink.learned.stack.MOST_TRIALS", 4)
     graph = tp.Graph(*SHAPES["hubs"], device="cpu")
     blend = tp.fit(graph, "stack").scorer(graph)
-    evidence = Evidence.of(blend, graph.topology, *graph.pair_ids([(3, 4)], "pair"), 2**24)
+    known, ids = blend.uses.known_part(graph.topology)  # without the isolated nodes
+    evidence = Evidence.of(blend, known, *(ids[end] for end in graph.pair_ids([(3, 4)], "pair")), 2**24)
     expected = np.zeros(evidence.table.shape[1])
     for tree in blend.trees.booster.dump_model()["tree_info"]:
         if "threshold" in (root := tree["tree_structure"]):
@@ -139,7 +140,7 @@ def test_each_signal_of_stack_against_trees_of_one_split(monkeypatch):
             )
             goes_right = float(evidence.table[0, root["split_feature"]]) > root["threshold"]
             expected[root["split_feature"]] += leaves[goes_right]["leaf_value"] - mean
-    nodes, links = int(graph.topology.degree.count_nonzero()), graph.num_edges
+    nodes, links = known.num_nodes, known.num_links
     drawn_by = {
         DEGREE_PRODUCT: 0.2 / (2 * links**2),
         TWO_STEP_FLOW: 0.25 / links,
