@@ -52,6 +52,7 @@ def _rank(args: Namespace, workers: Workers) -> Iterator[pd.DataFrame]:
         "exclude": None if args.exclude is None else read_names(args, args.exclude, graph, 2),
         "fill": args.fill,
         "keep_links": args.keep_links,
+        "details": args.details,
         "memory": args.memory,
     }
     if args.command == "predict":

@@ -39,6 +39,8 @@ def _add_ranking(command: argparse.ArgumentParser, top: int) -> None:
     command.add_argument("--exclude", metavar="FILE", help="pairs that are known already")
     command.add_argument("--fill", action="store_true", help="top short lists up by degree, with score 0")
     command.add_argument("--keep-links", action="store_true", help="rank the graph's own links too")
+    details = "add each pair's rank, degrees and main shared neighbours or paths, and any row below --where"
+    command.add_argument("--details", action="store_true", help=details)
 
 
 def _add_side(command: argparse.ArgumentParser) -> None:

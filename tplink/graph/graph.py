@@ -17,6 +17,7 @@ from tplink.graph.exports import Exports
 from tplink.graph.growth import names_with, new_links, values_of_new_rows
 from tplink.graph.inputs import Column, link_table, pair_columns, pair_frame
 from tplink.graph.names import Names
+from tplink.graph.origin import Origin
 from tplink.graph.sides import is_reversed, runs_backwards
 from tplink.graph.values import GivenRows
 from tplink.runtime.devices import resolve_device
@@ -59,6 +60,8 @@ class Graph(Exports):
     >>> Graph([("a", "b"), ("b", "a")], directed=True, weights=[2, 5], device="cpu")
     Graph(2 nodes, 2 links, directed, weighted, cpu)
     """
+
+    origin: Origin | None = None  # the file, for a graph that `load` has read
 
     @public
     def __init__(
@@ -158,7 +161,7 @@ class Graph(Exports):
         if device == self.device:
             return self
         sides = [Names(side.index, device) for side in self.names_of_each_side]
-        return Graph.of_parts((sides[0], sides[-1]), self.topology.to(device), self.titles)
+        return Graph.of_parts((sides[0], sides[-1]), self.topology.to(device), self.titles, self.origin)
 
     def with_topology(self, topology: Topology) -> "Graph":
         """Return a graph with the same nodes and other links."""
@@ -170,6 +173,7 @@ class Graph(Exports):
         names: tuple[Names, Names],
         topology: Topology,
         titles: list[str] | None,
+        origin: Origin | None = None,
     ) -> "Graph":
         """Assemble a graph from parts that are known to fit each other."""
         graph = cls.__new__(cls)
@@ -177,6 +181,7 @@ class Graph(Exports):
         graph.topology = topology
         graph.titles = titles
         graph.loops = 0
+        graph.origin = origin
         return graph
 
     @public
@@ -213,7 +218,7 @@ class Graph(Exports):
             log.warning("the new rows have no weights, so each weighs 1; a column headed weight gives them")
         grown = rebuild(self.topology, more_nodes=more_nodes, more_links=new_links(self.topology, rows))
         grown.prepare_weights()
-        return Graph.of_parts(names, grown, self.titles)
+        return Graph.of_parts(names, grown, self.titles, self.origin)
 
     def with_nodes_of(self, tables: dict[str, Any]) -> "Graph":
         """Return the graph with any new names in these pairs as isolated nodes. The keys go in messages."""

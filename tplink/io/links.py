@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from tplink.graph.build import BUILD_BYTES_PER_NODE, require_room_for
 from tplink.graph.inputs import LinkTable
 from tplink.graph.interop import IndexedLinks
+from tplink.graph.origin import LeftOutRows
 from tplink.io.lines import Lines, matches
 from tplink.io.source import Source
 
@@ -27,6 +28,7 @@ class Links(NamedTuple):
     may_be_asymmetric: bool = False
     # Called with the distinct names of each side, which are known only when the graph is built.
     check_names: Callable[[pd.Index, Source], None] | None = None
+    left_out: tuple[LeftOutRows, ...] = ()  # the rows that did not meet the conditions
 
     def num_rows(self) -> int:
         return len(self.rows.x if isinstance(self.rows, IndexedLinks) else self.rows.pairs)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import torch
 from tplink.errors import TplinkError, counted, quote
 from tplink.graph.graph import Graph
 from tplink.graph.inputs import LinkTable
+from tplink.graph.origin import LeftOutRows, Origin
 from tplink.io import model_file
 from tplink.io.detect import read_any
 from tplink.io.directions import with_reverse_links
@@ -38,6 +40,12 @@ def _carried(graph: Graph) -> str:
     if len(nouns) > 2:
         nouns = [", ".join(nouns[:-1]), nouns[-1]]
     return f", with {' and '.join(nouns)}" if nouns else ""
+
+
+def _origin(source: Source, left_out: tuple[LeftOutRows, ...] = ()) -> Origin:
+    """Describe a file that has been read."""
+    path = None if source.path is None else str(source.path.absolute())
+    return Origin(Path(source.label).name, path, source.report.said, tuple(source.options.where), left_out)
 
 
 def _refuse_contradictions(graph: Graph, has_other_features: bool, source: Source) -> None:
@@ -73,6 +81,7 @@ def _load_binary(source: Source, has_other_features: bool) -> Graph:
     graph = binary.read_graph(source)
     _refuse_contradictions(graph, has_other_features, source)
     source.report.say(_summary(graph) + _carried(graph))
+    graph.origin = _origin(source)
     return graph
 
 
@@ -129,6 +138,10 @@ def _load_links(source: Source, node_features: Any, device: torch.device, memory
         report.notes.append(f"merged {repeats:,} repeated{'' if graph.directed else ' or reversed'}")
     _note_unused(links, graph, source)
     report.say(f"{_summary(graph)} from {read}{_carried(graph)}")
+    left_out = links.left_out
+    if isinstance(links.rows, LinkTable) and graph.titles != links.rows.titles:  # as in the header `to,from`
+        left_out = tuple(rows.turned() for rows in left_out)
+    graph.origin = _origin(source, left_out)
     return graph
 
 
@@ -140,7 +153,9 @@ def _load_example(
     links = example(name.removeprefix(EXAMPLE_PREFIX), options)
     if options.directed:
         links = with_reverse_links(links)
-    return _build(links, node_features, name, options, device, memory)
+    graph = _build(links, node_features, name, options, device, memory)
+    graph.origin = Origin(name)
+    return graph
 
 
 @public
@@ -173,7 +188,8 @@ def load(
         bipartite: True for two kinds of node, and False for one.
         device: Where the graph lives.
         columns: The two ends of a table's links, by title or by position from 1.
-        where: Conditions that a row must meet, such as "score>=700".
+        where: Conditions that a row must meet, such as "score>=700". The graph remembers the other rows, so
+            that `predict` and `recommend` can say which of their pairs are among them.
         labels: Whether a column `label`, if it holds only 0 and 1, says which rows are links.
         directed: Whether each link runs from its first end to its second. A link that the file calls
             undirected then runs both ways.

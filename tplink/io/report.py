@@ -18,6 +18,7 @@ class Report:
     counts: Counter[str] = field(default_factory=Counter)  # of rows, by what became of them
     # What the file holds and only an option would read, by that option: {"weight": "the column 'weight'"}.
     offers: dict[str, str] = field(default_factory=dict)
+    said: str = ""  # the line that `say` has logged
 
     def _counted(self, key: str, noun: str, wording: str) -> list[str]:
         return [wording.format(counted(self.counts[key], noun))] if self.counts[key] else []
@@ -43,8 +44,12 @@ class Report:
         doubts = [
             *self._counted("presumed comment", "comment", "skipped {}"),
             *self._counted("nameless", "row", "dropped {} with an empty name or -"),
+            *self._counted(
+                "forgotten", "left-out row", "{} took too much memory to be marked in predictions"
+            ),
             *self.doubts,
         ]
-        if notes or doubts:
+        self.said = "; ".join(notes + doubts)
+        if self.said:
             level = logging.WARNING if doubts else logging.INFO
-            log.log(level, "%s: %s", self.label, "; ".join(notes + doubts))
+            log.log(level, "%s: %s", self.label, self.said)

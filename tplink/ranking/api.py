@@ -1,6 +1,7 @@
 """`predict` and `recommend`: from the caller's request to the lists to fill."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -8,9 +9,11 @@ import pandas as pd
 from tplink.distributed.workers import Workers
 from tplink.errors import TplinkError, counted, quote, whole_number
 from tplink.graph.graph import Graph, require_graph
+from tplink.ranking.details import marked, with_details
 from tplink.ranking.lists import ListOptions, Ranking, note_short
 from tplink.ranking.newcomers import Newcomers
 from tplink.ranking.selection import Selection, report_unknown, select_nodes
+from tplink.ranking.settings import settings_of
 from tplink.ranking.top_k import GlobalTopK
 from tplink.runtime.entry import public
 from tplink.runtime.memory import Memory
@@ -30,6 +33,7 @@ def predict(
     fill: bool = False,
     keep_links: bool = False,
     per_node: int | None = None,
+    details: bool = False,
     memory: Memory = None,
     distributed: Any = False,
 ) -> pd.DataFrame:
@@ -47,6 +51,9 @@ def predict(
         keep_links: Whether the graph's links are ranked too, by the scores that `score` gives them.
         per_node: The most pairs that one node may be in, at either end. Going down the sorted pairs, each
             with an end that has reached this cap is skipped.
+        details: Whether to add each pair's evidence: the columns rank, source_degree, target_degree,
+            shared_neighbours (or, if bipartite, paths) and via, which names the nodes on the main paths. If
+            the graph was loaded with `where`, left_out has the values of the pair's row that did not meet it.
         memory: The most memory that the process may hold, such as "4G".
         distributed: True or a process group, whose ranks all make this call and share its work.
 
@@ -74,6 +81,10 @@ def predict(
     if table.attrs["short"]:
         within_cap = "" if per_node is None else f", with at most {per_node:,} for each node"
         note_short(f"listed {len(table):,} of {counted(top, 'pair')}{within_cap}", options)
+    if details:
+        table = with_details(graph, table, job.index, None, memory)
+    (table,) = marked(graph, [table], details)
+    table.attrs["settings"] = settings_of("predict", graph, table.attrs, options)
     return table
 
 
@@ -91,13 +102,14 @@ def recommend(
     fill: bool = False,
     keep_links: bool = False,
     unknown: str = "skip",
+    details: bool = False,
     memory: Memory = None,
     distributed: Any = False,
 ) -> pd.DataFrame:
     """List the most likely missing links of each node.
 
     Args:
-        graph, index, exclude, fill, keep_links, memory, distributed: As in `predict`.
+        graph, index, exclude, fill, keep_links, details, memory, distributed: As in `predict`.
         top: How many pairs to list for each node.
         nodes: The names of the nodes that get a list. By default all do, unless `new` is given.
         by: On a bipartite or directed graph, "target" lists sources for each target. Then `nodes` and `new`
@@ -117,7 +129,9 @@ def recommend(
     >>> recommend(Graph([("a", "b"), ("b", "c"), ("c", "d")]), "ra", top=1, new={"e": ["b"]}).values.tolist()
     [['e', 'a', 0.5]]
     """
-    options = ListOptions(top, candidates, exclude, fill, by, unknown, memory, keep_links=keep_links)
+    options = ListOptions(
+        top, candidates, exclude, fill, by, unknown, memory, keep_links=keep_links, details=details
+    )
     return one_table(recommendations(graph, index, nodes, new, options, Workers.of(distributed)))
 
 
@@ -192,7 +206,11 @@ def recommendations(
             for given in (options.candidates, options.exclude)
         )
         options = options._replace(candidates=candidates, exclude=exclude)
+    parts = []
     if nodes is not None or new is None:
-        yield from lists_of_nodes(graph, requested, nodes, options, workers)
+        parts.append(lists_of_nodes(graph, requested, nodes, options, workers))
     if new is not None:
-        yield from _lists_of_newcomers(graph, requested, new, options, workers)
+        parts.append(_lists_of_newcomers(graph, requested, new, options, workers))
+    for table in marked(graph, chain(*parts), options.details):
+        table.attrs["settings"] = settings_of("recommend", graph, table.attrs, options, nodes=nodes, new=new)
+        yield table

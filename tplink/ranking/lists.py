@@ -12,6 +12,7 @@ from tplink.distributed.workers import Workers
 from tplink.errors import counted
 from tplink.graph.graph import Graph
 from tplink.ranking.capped import capped_pairs
+from tplink.ranking.details import with_details
 from tplink.ranking.isolated import with_isolated_nodes
 from tplink.ranking.kept_links import KeptLinks
 from tplink.ranking.ranker import best_pairs, workload_of
@@ -45,6 +46,7 @@ class ListOptions(NamedTuple):
     keep_links: bool = False
     per_node: int | None = None  # the most pairs that one node may be in, for the one list of a graph
     within_side: bool = False  # whether a node's list holds nodes of its own side
+    details: bool = False
 
 
 class Ranking:
@@ -152,6 +154,8 @@ class Ranking:
                     memory=options.memory,
                 )
             short += table.attrs["short"]
+            if options.details:
+                table = with_details(self.graph, table, job.index, options.by, options.memory)
             yield table
         if short:
             noun = "target" if self.lists_targets else "source"

@@ -26,6 +26,10 @@ SUFFIXES = (".xlsx", ".xlsm")
 MOST_ROWS = 2**20 - 1  # below the header
 LONGEST_TEXT = 32_767
 SAMPLE_ROWS = 50
+TABLE_SHEET = "tplink"
+SETTINGS_SHEET = "settings"
+MEASURED_ROWS = 1000  # from which the widths of the columns are taken
+NARROWEST, WIDEST = 8, 70  # of a column, in characters
 ESCAPE = re.compile("_x((?![Dd][89A-Fa-f])[0-9A-Fa-f]{4})_")
 NEEDS_ESCAPE = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
@@ -78,7 +82,7 @@ def _choose_sheet(book: Any, source: Source) -> Any:
         if part not in book.sheetnames:
             raise unknown("sheet", str(part), book.sheetnames)
         return book[part]
-    if len(book.worksheets) == 1:
+    if len(book.worksheets) == 1 or book.sheetnames == [TABLE_SHEET, SETTINGS_SHEET]:
         return book.worksheets[0]
     sheet = max(book.worksheets, key=lambda sheet: _likeness(sheet, source))  # of equals, the first
     source.report.doubts.append(f"read the sheet {quote(sheet.title)} (--part, part= picks another)")
@@ -122,38 +126,70 @@ def open_sheet(source: Source) -> None:
         )
 
 
-def write_sheet(frames: Iterable[pd.DataFrame], stream: IO[bytes], name_columns: Container[object]) -> None:
-    """Write tables as one sheet. The `name_columns` become text cells, whatever they look like."""
-    from openpyxl import Workbook
+def _cell(sheet: Any, value: Any) -> Any:
+    """Return a value as a sheet takes it. Text stays text, and an empty text or NaN is an empty cell."""
     from openpyxl.cell import WriteOnlyCell
+
+    if not isinstance(value, str) and (not isinstance(value, float) or not math.isinf(value)):
+        return None if value != value else value
+    if len(text := NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", str(value))) > LONGEST_TEXT:
+        raise TplinkError(f"a cell holds at most {LONGEST_TEXT:,} characters, fewer than {quote(value)}")
+    made = WriteOnlyCell(sheet, text or None)
+    made.data_type = "s"  # never a formula
+    made.number_format = "@"  # nor a date, when it is edited
+    return made
+
+
+def _write_header(sheet: Any, frame: pd.DataFrame) -> None:
+    """Start a sheet with a bold header that stays in view, and with columns that fit the first rows."""
+    from openpyxl.styles import Font
+    from openpyxl.utils import get_column_letter
+
+    for number, (title, values) in enumerate(frame.head(MEASURED_ROWS).items(), 1):
+        shown = [f"{value:.10g}" if isinstance(value, float) else str(value) for value in [title, *values]]
+        width = min(max(NARROWEST, *map(len, shown)), WIDEST)
+        sheet.column_dimensions[get_column_letter(number)].width = 1.15 * width + 2  # capitals are wide
+    sheet.freeze_panes = "A2"
+    header = [_cell(sheet, title) for title in frame.columns]
+    for cell in header:
+        if hasattr(cell, "font"):  # a title may be a plain number
+            cell.font = Font(name="Calibri", size=11, bold=True)
+    sheet.append(header)
+
+
+def _write_rows(sheet: Any, frame: pd.DataFrame, name_columns: Container[object]) -> None:
+    """Add the rows of a table to a sheet."""
+    columns = [
+        [name if name is None else str(name) for name in values] if title in name_columns else values.tolist()
+        for title, values in frame.items()
+    ]
+    for row in zip(*columns):
+        sheet.append([_cell(sheet, value) for value in row])
+
+
+def write_sheet(frames: Iterable[pd.DataFrame], stream: IO[bytes], name_columns: Container[object]) -> None:
+    """Write tables as one sheet, and any `.attrs["settings"]` of theirs as a second.
+
+    The `name_columns` become text cells, whatever they look like.
+    """
+    from openpyxl import Workbook
 
     book = Workbook(write_only=True)
     rows = 0
-    sheet = book.create_sheet("tplink")
-
-    def cell(value: Any) -> Any:
-        if not isinstance(value, str) and (not isinstance(value, float) or not math.isinf(value)):
-            return None if value != value else value
-        if len(text := NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", str(value))) > LONGEST_TEXT:
-            raise TplinkError(f"a cell holds at most {LONGEST_TEXT:,} characters, fewer than {quote(value)}")
-        made = WriteOnlyCell(sheet, text)
-        made.data_type = "s"  # never a formula
-        made.number_format = "@"  # nor a date, when it is edited
-        return made
-
+    sheet = book.create_sheet(TABLE_SHEET)
+    settings = {}
     try:
         for number, frame in enumerate(frames):
             if (rows := rows + len(frame)) > MOST_ROWS:
                 raise TplinkError(f"a sheet holds at most {MOST_ROWS:,} rows; write .parquet or .tsv instead")
             if not number:
-                sheet.append(list(map(cell, frame.columns)))
-            columns = [
-                [name if name is None else str(name) for name in values]
-                if title in name_columns
-                else values.tolist()
-                for title, values in frame.items()
-            ]
-            for row in zip(*columns):
-                sheet.append(list(map(cell, row)))
+                _write_header(sheet, frame)
+                settings = frame.attrs.get("settings", {})
+            _write_rows(sheet, frame, name_columns)
+        if settings and isinstance(settings, dict):
+            sheet = book.create_sheet(SETTINGS_SHEET)
+            frame = pd.DataFrame(settings.items(), columns=["setting", "value"])
+            _write_header(sheet, frame)
+            _write_rows(sheet, frame, ())
     finally:
         book.save(stream)  # which also removes its temporary file

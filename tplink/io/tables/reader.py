@@ -21,9 +21,11 @@ from tplink.io.tables.cells import as_integers_if_plain, join_names, join_parts
 from tplink.io.tables.dates import parse_times
 from tplink.io.tables.plan import Plan
 from tplink.io.tables.rows import Chunk, label_mask
+from tplink.runtime.memory import spare
 
 MOST_THREADS = 8
 PARSING_BYTES_PER_BYTE = 20  # at worst, for a block of fields of one character
+MOST_LEFT_OUT_BYTES = 2**29  # for the rows that do not meet the conditions, at 12 to 30 bytes each
 
 
 class Table(NamedTuple):
@@ -48,11 +50,23 @@ def text_table(source: Source, plan: Plan) -> Table:
     return Table(plan.selection.titles, chunks())
 
 
+def _within_left_out_limit(chunks: Iterable[Chunk], source: Source) -> Iterator[Chunk]:
+    """Drop the record of the rows that a condition left out, from where it would take too much memory."""
+    room = 0
+    if source.options.where:
+        room = min(MOST_LEFT_OUT_BYTES, spare(torch.device("cpu"), source.options.memory, 0) // 8)
+    for chunk in chunks:
+        if chunk.left_out is not None and (room := room - chunk.left_out.nbytes) < 0:
+            source.report.counts["forgotten"] += chunk.counts["unmet"]
+            chunk = chunk._replace(left_out=None)
+        yield chunk
+
+
 def collect(table: Table, source: Source) -> list[Chunk]:
     """Read all chunks of a graph's table. Stop as soon as the rows so far show that the graph cannot fit."""
     chunks = []
     needed = claimed = 0
-    for chunk in table.chunks:
+    for chunk in _within_left_out_limit(table.chunks, source):
         chunks.append(chunk)
         source.report.counts.update(chunk.counts)
         arrays = [*chunk.names, *chunk.values.values()]
@@ -111,6 +125,7 @@ def links_of(chunks: list[Chunk], titles: list[str] | None, source: Source) -> L
     rows = LinkTable(names_frame(chunks, bipartite), titles, is_link)
     values = weights_and_times(chunks, source)
     links = Links(rows, times=values.get("time"), weights=values.get("weight"))
+    links = links._replace(left_out=tuple(chunk.left_out for chunk in chunks if chunk.left_out is not None))
     if "undirected" in chunks[0].values:
         links = links._replace(is_undirected=_parsed_column(chunks, "undirected"))
     return links

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tplink.errors import TplinkError, quote
+from tplink.graph.origin import LeftOutRows
 from tplink.io.lines import mask, matches
 from tplink.io.options import ReadOptions
 from tplink.io.report import Report
@@ -39,6 +40,7 @@ class Chunk(NamedTuple):
     names: list[pa.Array]  # one array for each end, of int64 or text
     values: dict[str, pa.Array]  # the other columns that are needed, by their role: "time", "label", ...
     counts: Counter[str]  # for the report
+    left_out: LeftOutRows | None = None  # the rows that did not meet the conditions, if there are any
 
     @property
     def num_rows(self) -> int:
@@ -126,6 +128,17 @@ class Selection:
             )
         return values
 
+    def _left_out(self, cells: Mapping[int, pa.Array], is_unmet: np.ndarray) -> LeftOutRows:
+        """Keep the ends and the tested cells of some rows, so that predictions among them can be marked."""
+
+        def packed(column: int) -> pa.DictionaryArray:
+            return cells[column].filter(is_unmet).dictionary_encode()
+
+        tested = {condition.column: self._title(condition.column) for condition in self.conditions}
+        titles = {column: f"column {t}" if isinstance(t, int) else t for column, t in tested.items()}
+        values = {title: packed(column) for column, title in titles.items()}
+        return LeftOutRows(packed(self.ends[0]), packed(self.ends[-1]), values)
+
     def chunk(self, cells: Mapping[int, pa.Array], row_error: RowError) -> Chunk:
         """Select from the cells of each needed column. They are text or integers, and none is null."""
         names = [as_integers_if_plain(cells[end]) for end in self.ends]
@@ -133,6 +146,7 @@ class Selection:
         for condition in self.conditions:
             keep &= condition.holds(cells[condition.column].cast(pa.large_string()), row_error)
         num_met = int(np.count_nonzero(keep))
+        left_out = self._left_out(cells, ~keep) if num_met < len(keep) else None
         for column in names:
             if not is_integer(column) and len(column) and pc.min(pc.binary_length(column)).as_py() < 2:
                 keep &= ~mask(pc.is_in(column, NO_NAME))
@@ -146,7 +160,7 @@ class Selection:
             values["label"] = pa.array(~is_zero)
         if num_kept < len(keep):
             names = [as_integers_if_plain(column.filter(keep)) for column in names]
-        return Chunk(names, values, counts)
+        return Chunk(names, values, counts, left_out)
 
 
 def label_mask(chunks: list[Chunk], report: Report) -> np.ndarray | None:
