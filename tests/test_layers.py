@@ -9,7 +9,7 @@ import pytest
 ROOT = Path(__file__).parent.parent
 # From the bottom up. A part may import only those before it.
 LAYERS = """errors runtime core solvers scans indices graph distributed scoring ranking evaluation
-metrics learned explanation io plots networkx_backend cli __main__"""
+metrics learned explanation io plots reports networkx_backend cli __main__"""
 ORDER = LAYERS.split()
 
 

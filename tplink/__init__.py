@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from tplink.plots.latex import latex
     from tplink.ranking.api import predict, recommend
     from tplink.ranking.similar import similar
+    from tplink.reports.api import report
     from tplink.scoring.api import score
     from tplink.scoring.model import Model, fit
     from tplink.scoring.patterns import pattern_weights
@@ -50,6 +51,7 @@ __all__ = [
     "project",
     "recommend",
     "register",
+    "report",
     "save",
     "score",
     "similar",
@@ -78,6 +80,7 @@ _HOMES = {
     "project": "graph.projection",
     "recommend": "ranking.api",
     "register": "indices",
+    "report": "reports.api",
     "save": "io.write",
     "score": "scoring.api",
     "similar": "ranking.similar",

@@ -17,6 +17,7 @@ from tplink import learned  # noqa: F401 - registers `auto` and `stack`
 from tplink.cli.evaluating import run_evaluation
 from tplink.cli.index_list import list_indices
 from tplink.cli.reading import read_graph, read_indices, read_links, read_names, read_one_index, table_layout
+from tplink.cli.reporting import keeping_first_rows
 from tplink.distributed.workers import Workers
 from tplink.errors import counted, whole_number
 from tplink.graph.graph import Graph
@@ -57,12 +58,13 @@ def _rank(args: Namespace, workers: Workers) -> Iterator[pd.DataFrame]:
     }
     if args.command == "predict":
         per_node = None if args.per_node is None else whole_number("--per-node", args.per_node)
-        yield tp.predict(graph, index, top, per_node=per_node, distributed=workers, **options)
+        table = tp.predict(graph, index, top, per_node=per_node, distributed=workers, **options)
+        yield from keeping_first_rows(args, [table], None)
         return
     nodes = None if args.nodes is None else _nodes(args, args.nodes, graph)
     new = None if args.new is None else read_links(args, args.new, graph)
     list_options = ListOptions(top, by=args.by, unknown=args.unknown, is_streamed=True, **options)
-    yield from recommendations(graph, index, nodes, new, list_options, workers)
+    yield from keeping_first_rows(args, recommendations(graph, index, nodes, new, list_options, workers), new)
 
 
 def _similar(args: Namespace, workers: Workers) -> Iterator[pd.DataFrame]:

@@ -41,6 +41,8 @@ def _add_ranking(command: argparse.ArgumentParser, top: int) -> None:
     command.add_argument("--keep-links", action="store_true", help="rank the graph's own links too")
     details = "add each pair's rank, degrees and main shared neighbours or paths, and any row below --where"
     command.add_argument("--details", action="store_true", help=details)
+    report = "also write a .html page: how far to trust the index, and the first 2,000 pairs with pictures"
+    command.add_argument("--report", type=Path, metavar="FILE", help=report)
 
 
 def _add_side(command: argparse.ArgumentParser) -> None:

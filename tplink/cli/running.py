@@ -11,6 +11,7 @@ import torch
 
 from tplink.cli.commands import DISTRIBUTED_COMMANDS, tables
 from tplink.cli.reading import convert, fit_and_save, model_files, read_graph
+from tplink.cli.reporting import write_any_report
 from tplink.cli.terminal import table_lines
 from tplink.distributed.checkpoint import Checkpoint, digest
 from tplink.distributed.launch import joined, launched_rank, own_device, own_memory, own_threads
@@ -24,6 +25,7 @@ from tplink.io.write import (
     check_model_output,
     check_output,
     check_picture,
+    check_report,
     output_format,
     save,
     write_frames,
@@ -65,6 +67,8 @@ def _check(args: Namespace, workers: Workers) -> None:
         check_output(args.output, inputs, graph=args.command in ("convert", "project"), predictions=predicts)
     if getattr(args, "plot", None) and not workers.rank:
         check_picture(args.plot, inputs)
+    if getattr(args, "report", None) and not workers.rank:
+        check_report(args.report, inputs)
 
 
 def _print(frames: Iterable[pd.DataFrame]) -> None:
@@ -131,6 +135,7 @@ def _run(args: Namespace, workers: Workers) -> None:
         write_frames(tables(args, workers), args.output, graph=lambda: read_graph(args))
     else:
         _write(args, workers)
+    write_any_report(args)
 
 
 def run(args: Namespace) -> None:

@@ -80,6 +80,13 @@ def check_picture(path: Path, inputs: Sequence[str] = ()) -> None:
     check_writable(path, inputs)
 
 
+def check_report(path: Path, inputs: Sequence[str]) -> None:
+    """Refuse, before any work, a file that a report could not be written to."""
+    if path.suffix.lower() != ".html":
+        raise TplinkError(f"cannot write a report to {quote(path.name)}; end the name in .html")
+    check_writable(path, inputs)
+
+
 def _is_read_from(path: Path, file: str) -> bool:
     """Return whether the input `file` is `path`, under any name or link, or as redirected standard input."""
     try:

@@ -1,0 +1,1 @@
+"""A ranking as one web page that can be handed to a colleague."""
