@@ -12,8 +12,9 @@ import tplink as tp
 from graphs import SHAPES, WORKED, mixed
 from test_cli import run  # noqa: F401
 from tplink.indices.local import ResourceAllocation
+from tplink.learned.blend import Evidence
 from tplink.learned.signals import DEGREE_PRODUCT, THREE_STEP_FLOW, TWO_STEP_FLOW
-from tplink.learned.stack import Evidence
+from training import train_less
 
 
 def check(graph, pairs, indices):
@@ -125,8 +126,7 @@ def test_each_signal_of_stack_against_trees_of_one_split(monkeypatch):
     The three signals by which negatives are drawn also share what the chance of that draw contributes.
     Calibration then scales all alike.
     """
-    monkeypatch.setattr("tplink.learned.stack.MOST_LEAVES", 2)
-    monkeypatch.setattr("tplink.learned.stack.MOST_TRIALS", 4)
+    train_less(monkeypatch, most_trials=4, most_leaves=2)
     graph = tp.Graph(*SHAPES["hubs"], device="cpu")
     blend = tp.fit(graph, "stack").scorer(graph)
     known, ids = blend.uses.known_part(graph.topology)  # without the isolated nodes
@@ -149,7 +149,7 @@ def test_each_signal_of_stack_against_trees_of_one_split(monkeypatch):
     parts = np.array([drawn_by.get(name, 0) * float(value) for name, value in evidence.signals.items()])
     uniform = 0.25 * 2 / nodes**2
     expected[:-1] += (math.log(1 + parts.sum() / uniform) + expected[-1]) * parts / parts.sum()
-    log_ratio = float(evidence.offset) + blend.trees.log_odds(evidence.table)[0]
+    log_ratio = float(evidence.offset) + float(blend.trees.log_odds(evidence.table, 2**24))
     total = expected[:-1].sum()
     chances = (1 + np.exp(-4 * np.array([log_ratio - total, log_ratio]))) ** -0.25
     expected *= np.diff(np.log(chances / (1 - chances))) / total

@@ -165,7 +165,7 @@ def test_times_come_from_titles_and_every_row_is_an_event():
         ),
         ({"node_features": pd.DataFrame({"id": ["a", "b"], "age": [3, None]})}, "row 1 .* column 'age'"),
         ({"node_features": pd.DataFrame({"id": ["a", "a"], "age": [3, 4]})}, "row 1 .* names 'a' again"),
-        ({"node_features": pd.DataFrame({"size": [0.5], "age": [3]}, ["a"])}, "reset_index"),
+        ({"node_features": pd.DataFrame({"size": [0.5], "age": [3]})}, "must name the nodes"),
         ({"node_features": pd.DataFrame({"id": ["x"], "age": [3]})}, "names none of the graph's nodes"),
         ({"node_features": True}, "this input has none"),
         ({"node_features": "features.csv"}, "tp.load"),

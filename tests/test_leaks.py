@@ -10,6 +10,7 @@ from sklearn.tree import DecisionTreeRegressor
 import tplink as tp
 from graphs import SHAPES, WORKED
 from tplink.indices.registry import INDICES
+from training import train_less
 
 KINDS = ["unipartite", "bipartite"]
 LINKS = 2000
@@ -18,8 +19,7 @@ DENSE, SPARSE = 400, 1600  # nodes; in the sparse graph, one in twelve is isolat
 
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
-    monkeypatch.setattr("tplink.learned.stack.MOST_TRIALS", 6)
-    monkeypatch.setattr("tplink.learned.stack.TREES", 40)
+    train_less(monkeypatch, trees=40, most_trials=6)
     monkeypatch.setattr("tplink.learned.auto.MOST_TRIALS", 1)
     monkeypatch.setattr("tplink.evaluation.counting.SAMPLING_ERROR", 0.01)
 

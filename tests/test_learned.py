@@ -12,12 +12,12 @@ from tplink.core import ops
 from tplink.evaluation.trial import Trial
 from tplink.learned import calibration, examples
 from tplink.learned.signals import Signals
+from training import train_less
 
 
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
-    monkeypatch.setattr("tplink.learned.stack.MOST_TRIALS", 8)
-    monkeypatch.setattr("tplink.learned.stack.TREES", 60)
+    train_less(monkeypatch, trees=60, most_trials=8)
     monkeypatch.setattr("tplink.learned.auto.MOST_TRIALS", 4)
 
 
@@ -56,7 +56,7 @@ def test_one_seeded_fit_serves_every_call(device, index, bipartite, monkeypatch)
 
 
 def test_a_shortlist_is_named_and_is_what_evaluate_judges(device, monkeypatch, caplog):
-    monkeypatch.setattr("tplink.learned.stack.ALL_PAIRS", 0)
+    monkeypatch.setattr("tplink.learned.blend.ALL_PAIRS", 0)
     monkeypatch.setattr("tplink.ranking.ranker.SHORTLIST_OF_ONE_LIST", 0)
     train, probe = tp.split(tp.Graph(*SHAPES["hubs"], device=device))
     best, lists, links = (

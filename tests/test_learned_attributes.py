@@ -15,6 +15,7 @@ from tplink.learned.auto import candidates
 from tplink.learned.groups.directions import LinkBack
 from tplink.learned.inner import inner_trials, time_windows
 from tplink.learned.uses import Uses
+from training import train_less
 
 KINDS = ["unipartite", "bipartite", "directed"]
 NODES = 80
@@ -22,8 +23,7 @@ NODES = 80
 
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
-    monkeypatch.setattr("tplink.learned.stack.MOST_TRIALS", 3)
-    monkeypatch.setattr("tplink.learned.stack.TREES", 40)
+    train_less(monkeypatch, trees=40, most_trials=3)
     monkeypatch.setattr("tplink.learned.auto.MOST_TRIALS", 1)
     monkeypatch.setattr("tplink.indices.tags.FEW_LINKS", 0)  # so that auto tries fewer indices
     monkeypatch.setattr("tplink.indices.tags.SMALL_NODES", 0)
@@ -173,7 +173,7 @@ def test_pairs_are_drawn_as_often_as_their_chance_says(kind):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_model_with_everything_ranks_explains_and_is_saved(kind, tmp_path, monkeypatch):
-    monkeypatch.setattr("tplink.learned.stack.ALL_PAIRS", 0)
+    monkeypatch.setattr("tplink.learned.blend.ALL_PAIRS", 0)
     monkeypatch.setattr("tplink.ranking.ranker.SHORTLIST_OF_ONE_LIST", 0)
     graph = with_everything(kind, random_links())
     tp.save(tp.fit(graph, "stack"), tmp_path / "all.tpmodel")
@@ -196,7 +196,7 @@ def test_a_model_with_everything_ranks_explains_and_is_saved(kind, tmp_path, mon
 
 
 def test_a_model_of_a_plain_graph_ignores_what_another_has(monkeypatch):
-    monkeypatch.setattr("tplink.learned.stack.ALL_PAIRS", 0)
+    monkeypatch.setattr("tplink.learned.blend.ALL_PAIRS", 0)
     monkeypatch.setattr("tplink.ranking.ranker.SHORTLIST_OF_ONE_LIST", 0)
     plain, rich = graph_of("unipartite", random_links()), with_everything("unipartite", random_links())
     model = tp.fit(plain, "stack")

@@ -23,6 +23,7 @@ from tplink.core.rebuild import MoreNodes, rebuild, without_isolated_nodes
 from tplink.indices import registry
 from tplink.indices.bipartite.nmf import Nmf
 from tplink.learned.stack import Stack
+from training import train_less
 
 EDGES, NUM_NODES = SHAPES["hubs"]
 LEARNERS = [(False, "stack"), (False, "auto"), (True, "stack"), (True, "nmf:rank=3"), (False, "pic:beta=0.5")]
@@ -30,8 +31,7 @@ LEARNERS = [(False, "stack"), (False, "auto"), (True, "stack"), (True, "nmf:rank
 
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
-    monkeypatch.setattr("tplink.learned.stack.MOST_TRIALS", 3)
-    monkeypatch.setattr("tplink.learned.stack.TREES", 20)
+    train_less(monkeypatch, trees=20, most_trials=3)
     monkeypatch.setattr("tplink.learned.auto.MOST_TRIALS", 1)
 
 

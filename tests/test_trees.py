@@ -10,10 +10,12 @@ import time
 import lightgbm
 import numpy as np
 import pytest
+import torch
 
 import tplink as tp
 from graphs import SHAPES
 from tplink.learned.trees import Trees, train_trees
+from training import train_less
 
 TABLE = np.random.default_rng(0).random((10_000, 5), np.float32)
 
@@ -40,7 +42,7 @@ def test_every_call_asks_for_one_thread(monkeypatch):
     spy(lightgbm.Dataset, "construct", lambda dataset: dataset.params)
     spy(lightgbm.Booster, "predict", lambda *_, **options: options)
     monkeypatch.setattr("torch.get_num_threads", lambda: 4)
-    monkeypatch.setattr("tplink.learned.stack.MOST_TRIALS", 2)
+    train_less(monkeypatch, most_trials=2)
     graph = tp.Graph(*SHAPES["hubs"], device="cpu")
     tp.explain(graph, *tp.predict(graph, "stack", 1).iloc[0, :2].astype(int), "stack")
     assert seen == {"train": {1}, "construct": {1}, "predict": {1}}
@@ -60,23 +62,32 @@ def test_reading_a_model_starts_no_thread(model):
     assert done.stdout == "0\n", done.stderr
 
 
-@pytest.mark.parametrize("threads", [1, 3])
-def test_chunks_give_the_same_log_odds(model, threads, monkeypatch):
-    monkeypatch.setattr("torch.get_num_threads", lambda: threads)
-    expected = lightgbm.Booster(model_str=model).predict(TABLE, raw_score=True, num_threads=1)
-    np.testing.assert_array_equal(Trees(model).log_odds(TABLE), expected)
+def test_the_primitive_gives_lightgbms_log_odds(model, backend):
+    booster = lightgbm.Booster(model_str=model)
+    # Values next to a threshold show any fault in its rounding to float32.
+    thresholds = booster.trees_to_dataframe().threshold.dropna().to_numpy(np.float32)[:300]
+    close = np.concatenate([thresholds, np.nextafter(thresholds, 0), np.nextafter(thresholds, 1)])
+    table = np.concatenate([TABLE[:1000], np.repeat(close[:, None], 5, axis=1)])
+    found = Trees(model).log_odds(torch.from_numpy(table).to(backend), 2**21)
+    np.testing.assert_array_equal(found.cpu(), booster.predict(table, raw_score=True, num_threads=1))
+
+
+def test_trees_without_a_split(device):
+    model = train_trees(np.zeros((100, 2), np.float32), np.arange(100) < 25, {"objective": "binary"}, 3)
+    found = Trees(model).log_odds(torch.zeros((2, 2), device=device), 2**20)
+    assert found.tolist() == pytest.approx([np.log(1 / 3)] * 2)
 
 
 def test_an_interrupt_ends_a_long_prediction(model):
     trees = Trees(model)
-    long_table = np.broadcast_to(TABLE[0], (20_000_000, 5))
+    long_table = torch.zeros((30_000_000, 5))
     previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     start = time.process_time()
     gc.disable()  # Hypothesis adds a callback to the collector, and Python ignores an interrupt within one.
     try:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0.3)
         with pytest.raises(KeyboardInterrupt):
-            trees.log_odds(long_table)
+            trees.log_odds(long_table, 2**24)
     finally:
         gc.enable()
         signal.signal(signal.SIGVTALRM, previous)

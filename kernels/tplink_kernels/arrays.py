@@ -163,6 +163,20 @@ class Rescaling(NamedTuple, Generic[T]):
     shift: T  # shaped like `divisor`, or empty; if given, a result of 0 becomes ALMOST_ZERO
 
 
+class Forest(NamedTuple, Generic[T]):
+    """Decision trees, each as a list of splits in which a parent comes before its children.
+
+    A row starts in leaf 0. A split moves it from leaf `source` to leaf `destination` if its value in `column`
+    exceeds `threshold`. A tree with fewer splits than the others ends in splits whose source is -1.
+    """
+
+    column: T  # int64 [trees, splits]
+    threshold: T  # float32 [trees, splits]
+    source: T  # int16 [trees, splits]
+    destination: T  # int16 [trees, splits]
+    leaf_value: T  # float64 [trees, splits + 1]
+
+
 class Wanted(NamedTuple, Generic[T]):
     """The filter that says which entries (x, y, value) of a row x can still enter a ranking.
 

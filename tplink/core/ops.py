@@ -14,6 +14,7 @@ from tplink.runtime.progress import Task
 from tplink_kernels.arrays import (
     Csr,
     Entries,
+    Forest,
     Overlap,
     PathWeights,
     Rescaling,
@@ -204,6 +205,11 @@ def column_dots(a: Tensor, b: Tensor) -> Tensor:
 def row_dots(dense: Tensor, x: Tensor, y: Tensor, workspace: int) -> Tensor:
     """Return the dot product of dense[x] and dense[y] for each pair."""
     return _in_workspace(primitives(dense.device).row_dots, dense, x, y, workspace=workspace)
+
+
+def forest_sums(forest: Forest[Tensor], table: Tensor, workspace: int) -> Tensor:
+    """Return the sum of the trees for each row of a float32 table, as float64."""
+    return _in_workspace(primitives(table.device).forest_sums, forest, table, workspace=workspace)
 
 
 def distances(graph: Topology, x: Tensor, y: Tensor, workspace: int) -> Tensor:

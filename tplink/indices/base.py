@@ -50,6 +50,7 @@ class Index(ABC):
         tags: Where it takes part without being named, such as "auto" and "stack".
         terms_add_up_to: What the sum of its `terms` is called in an explanation.
         bytes_per_link: The peak memory, for each link, of what it prepares for a graph.
+        spare_proposals: If it has `proposers`, how many pairs each lists for a node beyond twice `top`.
     """
 
     name: ClassVar[str] = "index"
@@ -58,6 +59,7 @@ class Index(ABC):
     tags: ClassVar[tuple[str | Tag, ...]] = ()
     terms_add_up_to: ClassVar[str] = "score"
     bytes_per_link: ClassVar[int] = 0
+    spare_proposals = 10
 
     @property
     def reach(self) -> int:

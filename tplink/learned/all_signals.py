@@ -9,6 +9,7 @@ from tplink.core.topology import Topology, per_graph
 from tplink.evaluation.trial import Trial
 from tplink.indices import Index
 from tplink.learned import examples
+from tplink.learned.groups import lists, low_rank
 from tplink.learned.groups.base import DrawingGroup, SignalGroup
 from tplink.learned.groups.directions import DirectionSignals
 from tplink.learned.groups.features import FeatureSignals, FeatureTables, feature_bytes
@@ -40,6 +41,10 @@ class AllSignals:
             self.groups.append(TimeSignals(graph))
         if feature_tables is not None:
             self.groups.append(FeatureSignals(graph, feature_tables))
+        if uses.lists:
+            self.groups.append(lists.ListSignals(self.unweighted))
+        if uses.low_rank:
+            self.groups.append(low_rank.LowRankSignals(self.unweighted))
         self.drawing = [group for group in self.groups if isinstance(group, DrawingGroup)]
 
     def of_pairs(self, x: Tensor, y: Tensor, tagged: list[Index], workspace: int) -> dict[str, Tensor]:
@@ -94,4 +99,8 @@ def signal_table_bytes(uses: Uses, graph: Topology) -> int:
         total += TIME_WEIGHTINGS * WEIGHTING_BYTES_PER_LINK * graph.num_links + BYTES_PER_EVENT * num_events
     if uses.features:
         total += feature_bytes(graph)
+    if uses.lists:
+        total += lists.BYTES_PER_NODE * graph.num_nodes + lists.BYTES_PER_LINK * graph.num_links
+    if uses.low_rank:
+        total += low_rank.BYTES_PER_NODE * int((graph.degree > 0).sum())
     return total

@@ -12,6 +12,7 @@ from tplink.learned import topics
 
 END = "(first|second)"
 PATTERN = "(?:overall pattern|pattern with hubs damped)"
+DETAILED = "detailed pattern(?: with hubs damped)?"
 MIDDLE_NODES = "(nodes on a path from .*|nodes that both link to|nodes that link to both)"
 
 # For each topic: the patterns of the names of its signals, and what each of them is.
@@ -52,6 +53,12 @@ SIGNALS: dict[Topic, dict[str, str]] = {
         " of some of the other node's partners.",
         "density of links between the two neighbourhoods": "The fraction of the possible links between"
         " partners of first and partners of second that exist.",
+        f"overlap(?: beyond one link)? of {END} with the other's neighbours": "How many of the links of the"
+        r" other node's partners \1 has too.",
+        f"(?:strong|best) overlap of {END} with the other's neighbours": r"Whether \1 has most of the links"
+        " of some of the other node's partners.",
+        "linkprop": "The paths of three steps, with those through or to hubs counting less.",
+        "linkprop / degree of the source": "The paths of three steps, for each link of the source.",
         "plp": "How far first has the same partners as the partners of second do.",
         "plp:side=target": "How far second has the same partners as the partners of first do.",
     },
@@ -74,6 +81,16 @@ SIGNALS: dict[Topic, dict[str, str]] = {
         " dozens of groups of nodes.",
         f"fit to the {PATTERN}, for nodes of this weight": "How well the link fits the network's main groups,"
         " however few links the two have.",
+        rf"fit to the {DETAILED} \(.*\)": "How well the link fits a summary of the network by up to hundreds"
+        " of groups of nodes.",
+        f"fit to the {DETAILED}, for nodes of this weight": "How far the two belong to the same groups of"
+        " nodes, however few links they have.",
+        f"weight of the (source|target) in the {DETAILED}": r"How well the network's groups account for the"
+        r" links of the \1.",
+        r"same region within (\d+) steps": r"How far walks of about \1 steps from the two reach the same"
+        " nodes.",
+        "link as restored by a detailed pattern": "What a summary of the network by hundreds of groups of"
+        " nodes expects here: 1 for a link, and 0 for none.",
         f"similar roles in the {PATTERN}": "How far the two link to the same groups of nodes.",
         f"complementary roles in the {PATTERN}": "How far the two are of different kinds that link to each"
         " other, like a lock and a key.",

@@ -2,20 +2,24 @@
 
 LightGBM's own threads do more harm than good here. On macOS it brings a second copy of OpenMP, which crashes
 beside torch's. Its training has thousands of tiny parallel regions, which stall when another job shares the
-cores. And OpenMP's threads hang after a fork. Large predictions use a pool of Python threads instead.
+cores. And OpenMP's threads hang after a fork.
+
+LightGBM trains and explains the trees. A primitive applies them, with the same result, on any device and
+about ten times as fast.
 """
 
-from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
+from tplink.core import ops
 from tplink.errors import TplinkError
+from tplink_kernels.arrays import Forest
 
 ONE_THREAD = {"num_threads": 1, "verbosity": -1}
-CHUNK_ROWS = 4096  # some 50 ms of work, which is the longest that Ctrl-C has to wait
 
 
 def import_lightgbm() -> Any:
@@ -44,6 +48,34 @@ def read_trees(model: str) -> "Trees":
     return Trees(model)
 
 
+def _as_forest(trees: list[dict[str, Any]]) -> Forest[Tensor]:
+    """Lay out the trees of LightGBM's `dump_model` for the primitive."""
+    shape = (len(trees), max(tree["num_leaves"] for tree in trees) - 1)
+    column = np.zeros(shape, np.int64)
+    threshold = np.zeros(shape)
+    source = np.full(shape, -1, np.int16)
+    destination = np.zeros(shape, np.int16)
+    leaf_value = np.zeros((shape[0], shape[1] + 1))
+    for number, tree in enumerate(trees):
+        waiting = [(tree["tree_structure"], 0)]  # a node, and the leaf that its rows are in so far
+        split = 0
+        while waiting:
+            node, leaf = waiting.pop()
+            if "leaf_value" in node:
+                leaf_value[number, leaf] = node["leaf_value"]
+                continue
+            column[number, split] = node["split_feature"]
+            threshold[number, split] = node["threshold"]
+            source[number, split] = leaf
+            split += 1
+            destination[number, split - 1] = split
+            waiting += [(node["left_child"], leaf), (node["right_child"], split)]
+    # A float32 exceeds a threshold exactly if it exceeds the largest float32 that does not.
+    nearest = threshold.astype(np.float32)
+    below = np.where(nearest > threshold, np.nextafter(nearest, np.float32(-np.inf)), nearest)
+    return Forest(*map(torch.from_numpy, (column, below, source, destination, leaf_value)))
+
+
 class Trees:
     """A model from `train_trees`, ready to predict."""
 
@@ -52,23 +84,13 @@ class Trees:
         # Reading a model takes no thread count, and uses that of LightGBM's last call. So make such a call.
         lightgbm.Dataset(np.zeros((1, 1)), params=ONE_THREAD).construct()
         self.booster = lightgbm.Booster(model_str=model)
+        self.forest = _as_forest(self.booster.dump_model()["tree_info"])
 
-    def log_odds(self, table: np.ndarray) -> np.ndarray:
-        """Return the sum of the trees for each row of the table."""
+    def log_odds(self, table: Tensor, workspace: int) -> Tensor:
+        """Return the sum of the trees for each row of a float32 table."""
+        return ops.forest_sums(Forest(*(part.to(table.device) for part in self.forest)), table, workspace)
 
-        def predict(rows: np.ndarray) -> np.ndarray:
-            """Return the log odds of one chunk of rows."""
-            return self.booster.predict(rows, raw_score=True, **ONE_THREAD)
-
-        if len(table) <= CHUNK_ROWS:
-            return predict(table)
-        chunks = [table[first : first + CHUNK_ROWS] for first in range(0, len(table), CHUNK_ROWS)]
-        pool = ThreadPoolExecutor(torch.get_num_threads())
-        try:
-            return np.concatenate(list(pool.map(predict, chunks)))
-        finally:
-            pool.shutdown(cancel_futures=True)
-
-    def shapley_values(self, table: np.ndarray) -> np.ndarray:
+    def shapley_values(self, table: Tensor) -> Tensor:
         """Split each row's log odds among the table's columns. One more column holds the trees' mean."""
-        return self.booster.predict(table, pred_contrib=True, **ONE_THREAD)
+        values = self.booster.predict(table.cpu().numpy(), pred_contrib=True, **ONE_THREAD)
+        return torch.from_numpy(values).to(table.device)

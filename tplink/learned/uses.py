@@ -1,4 +1,4 @@
-"""What a stack learns from beside the links themselves: their weights, their times and node features."""
+"""What a stack learns from beside the links themselves, and how it is trained for that."""
 
 from typing import Any, NamedTuple
 
@@ -19,12 +19,33 @@ class KnownPart(NamedTuple):
     ids: Tensor  # for each node of the whole graph, its id in this one, or -1
 
 
+class Training(NamedTuple):
+    """The size of the training set, and of the trees that are fitted to it."""
+
+    hidden_links: int  # over all inner splits
+    most_trials: int
+    draws_per_link: int  # of negatives, for each hidden link
+    most_leaves: int
+    random_thresholds: bool  # they fit less closely, which helps where few links are hidden again and again
+
+
+USUAL_TRAINING = Training(12_000, 30, draws_per_link=8, most_leaves=24, random_thresholds=True)
+LIST_TRAINING = Training(80_000, 4, draws_per_link=2, most_leaves=48, random_thresholds=False)
+
+
 class Uses(NamedTuple):
-    """Which of a graph's attributes a stack is trained on. Its model ignores any others."""
+    """Which groups of signals a stack is trained on. Its model ignores a graph's other attributes."""
 
     weights: bool = False
     times: bool = False
     features: int = 0  # how many each node has
+    lists: bool = False  # the signals for the head of each node's list
+    low_rank: bool = False  # the signal for dense graphs, and its anchor
+
+    @property
+    def training(self) -> Training:
+        """The settings of the training."""
+        return LIST_TRAINING if self.lists else USUAL_TRAINING
 
     @classmethod
     def of_model(cls, facts: dict[str, Any]) -> "Uses":

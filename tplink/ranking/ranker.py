@@ -21,8 +21,7 @@ from tplink.scoring.job import Job
 from tplink_kernels.arrays import ALMOST_ZERO, Entries
 
 SHORTLIST_FACTOR = 2  # each proposer lists so many times the pairs that are asked for,
-SHORTLIST_PER_NODE = 10  # and so many more for each node,
-SHORTLIST_OF_ONE_LIST = 8000  # or for the one list of the graph
+SHORTLIST_OF_ONE_LIST = 8000  # and so many more for the one list of the graph
 RESULT_BYTES = 130  # a listed pair, from the top-k to the table
 MERGED_RESULT_BYTES = 280  # the same, where as many pairs again are sorted into the top-k
 
@@ -92,7 +91,7 @@ class Ranker:
 
     def _shortlist_length(self) -> int:
         """Return how many pairs each proposer contributes to a list."""
-        more = SHORTLIST_OF_ONE_LIST if self.top_k.sources is None else SHORTLIST_PER_NODE
+        more = SHORTLIST_OF_ONE_LIST if self.top_k.sources is None else self.index.spare_proposals
         return SHORTLIST_FACTOR * self.top_k.top + more
 
     def shortlist(self, top_k: TopK) -> Entries:

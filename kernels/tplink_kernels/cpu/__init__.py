@@ -11,6 +11,7 @@ the data would often be mispredicted. Its list therefore needs one spare slot.
 from tplink_kernels.cpu.dense import column_dots, neighbour_sums, row_dots
 from tplink_kernels.cpu.distances import distances
 from tplink_kernels.cpu.elementwise import power, round_scores
+from tplink_kernels.cpu.forest import forest_sums
 from tplink_kernels.cpu.intersect import intersect, linked, links_among_common
 from tplink_kernels.cpu.link_sums import link_sums
 from tplink_kernels.cpu.select import select, select_block
@@ -24,6 +25,7 @@ from tplink_kernels.cpu.weighted_two_steps import weighted_intersect, weighted_t
 __all__ = [
     "column_dots",
     "distances",
+    "forest_sums",
     "intersect",
     "link_sums",
     "linked",

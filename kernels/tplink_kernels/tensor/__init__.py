@@ -7,6 +7,7 @@ All data stays on the device, and no score depends on the order in which a GPU d
 from tplink_kernels.tensor.dense import column_dots, neighbour_sums, row_dots
 from tplink_kernels.tensor.distances import distances
 from tplink_kernels.tensor.elementwise import power, round_scores
+from tplink_kernels.tensor.forest import forest_sums
 from tplink_kernels.tensor.intersect import intersect, linked, links_among_common
 from tplink_kernels.tensor.link_sums import link_sums
 from tplink_kernels.tensor.select import select, select_block
@@ -18,6 +19,7 @@ from tplink_kernels.tensor.weighted_two_steps import weighted_intersect, weighte
 __all__ = [
     "column_dots",
     "distances",
+    "forest_sums",
     "intersect",
     "link_sums",
     "linked",
