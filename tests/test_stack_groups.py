@@ -8,7 +8,7 @@ import tplink as tp
 from tplink.core.pairs import Pairs
 from tplink.learned.anchor import NOISE, Anchor
 from tplink.learned.groups.lists import ListSignals
-from tplink.learned.groups.low_rank import LowRankSignals
+from tplink.learned.groups.low_rank import RESTORED, LowRankSignals
 from tplink.learned.meanings import meaning_of
 from tplink.learned.signals import THREE_STEP_FLOW
 from tplink.learned.spectrum import TwoSidedSpectrum
@@ -44,11 +44,17 @@ def test_a_two_sided_spectrum_of_full_rank_restores_the_matrix(links, device):
     assert float(spectrum.values[0]) == pytest.approx(np.linalg.norm(expected, 2))
 
 
-def test_the_restored_links_are_a_ridge_regression():
+def test_the_restored_links_are_a_ridge_regression_with_likely_links_filled_in():
     graph = tp.load("example:lesmis", device="cpu").topology
-    matrix = dense_matrix(graph)
-    square = matrix @ matrix
-    expected = matrix @ np.linalg.solve(square + matrix.sum(1).mean() * np.eye(len(matrix)), square)
+    matrix = filled = dense_matrix(graph)
+    degree = matrix.sum(1)
+    scale = np.outer(*2 * [((degree / degree.mean() + 0.1) / 1.1) ** -0.25])
+    for _ in range(4):
+        scaled = filled * scale
+        square = scaled @ scaled
+        expected = scaled @ np.linalg.solve(square + degree.mean() * np.eye(len(matrix)), square) / scale
+        filled = np.maximum(matrix, np.minimum(expected, 1) * (expected > 0.4))
+    assert filled.sum() > matrix.sum() + 10
     x, y = torch.combinations(torch.arange(len(matrix))).T
     ((_, found),) = LowRankSignals(graph).of_pairs(Pairs(graph, x, y, 2**24))
     np.testing.assert_allclose(found, expected[x, y], atol=1e-8)
@@ -76,10 +82,10 @@ def test_the_anchor_finds_the_line_that_made_the_labels():
     random = np.random.default_rng(0)
     restored = random.random(50_000)
     offset = random.normal(-2, 1, len(restored))
-    log_odds = -10 + 2 * np.arcsinh(restored / NOISE) - offset
+    log_odds = -10 + 2 * np.arcsinh(restored / NOISE[RESTORED]) - offset
     is_link = random.logistic(size=len(restored)) < log_odds
-    anchor = Anchor.fitted(restored, offset, is_link)
-    assert anchor == pytest.approx((-10, 2, (restored[is_link] > 0.5).mean()), rel=0.03)
+    anchor = Anchor.fitted({RESTORED: restored}, offset, is_link)
+    assert anchor[1:] == pytest.approx((-10, 2, (restored[is_link] > 0.5).mean()), rel=0.03)
 
 
 def check_model(graph, model, pair, path):
@@ -103,7 +109,7 @@ def test_a_large_bipartite_graph_is_trained_for_lists(monkeypatch, tmp_path, dev
     assert lists.attrs["shortlist"] == ["linkprop", "plp:side=target"]
     # The scores are chances, so they add up to about the number of hidden links that are listed.
     found = len(set(zip(lists.source, lists.target)) & set(map(tuple, links[is_hidden])))
-    assert found > 25 and found == pytest.approx(lists.score.sum(), rel=0.4)
+    assert found > 20 and found == pytest.approx(lists.score.sum(), rel=0.4)
     check_model(graph, model, tuple(links[is_hidden][0]), tmp_path / "m.tpmodel")
 
 

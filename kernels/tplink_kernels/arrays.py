@@ -163,6 +163,14 @@ class Rescaling(NamedTuple, Generic[T]):
     shift: T  # shaped like `divisor`, or empty; if given, a result of 0 becomes ALMOST_ZERO
 
 
+class Addends(NamedTuple, Generic[T]):
+    """What a step of a three-term recurrence adds to its product: factor · current - previous."""
+
+    factor: float
+    current: T
+    previous: T
+
+
 class Forest(NamedTuple, Generic[T]):
     """Decision trees, each as a list of splits in which a parent comes before its children.
 

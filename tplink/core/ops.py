@@ -12,6 +12,7 @@ from tplink.runtime.backends import primitives, uses_numba
 from tplink.runtime.memory import LEAST_WORKSPACE
 from tplink.runtime.progress import Task
 from tplink_kernels.arrays import (
+    Addends,
     Csr,
     Entries,
     Forest,
@@ -42,6 +43,11 @@ def _in_workspace(primitive: Callable[..., Result], *arguments: Any, workspace: 
             if workspace <= LEAST_WORKSPACE:
                 raise
         workspace = max(workspace // 4, LEAST_WORKSPACE)
+
+
+def each(function: Callable[[Any], Result], items: Sequence[Any], device: torch.device) -> list[Result]:
+    """Return the function of each item. On a CPU, each thread works on an item of its own."""
+    return primitives(device).each(function, items)
 
 
 def linked(lists: Csr[Tensor], x: Tensor, y: Tensor) -> Tensor:
@@ -195,6 +201,20 @@ def neighbour_sums(
     `weights` is the value of W at each position of the lists, as float64. Without it, every link weighs 1.
     """
     return primitives(dense.device).neighbour_sums(lists, rows, dense, weights)
+
+
+def scaled_sums(
+    lists: Csr[Tensor],
+    weights: Tensor | None,
+    dense: Tensor,
+    factors: Tensor,
+    addends: Addends[Tensor] | None,
+) -> Tensor:
+    """Return diag(factors)·W·dense plus any addends, whose `previous` may be overwritten.
+
+    The width of `dense` must be a multiple of 8. `weights` are as for `neighbour_sums`.
+    """
+    return primitives(dense.device).scaled_sums(lists, weights, dense, factors, addends)
 
 
 def column_dots(a: Tensor, b: Tensor) -> Tensor:

@@ -31,7 +31,7 @@ class AllSignals:
     def __init__(self, graph: Topology, uses: Uses, feature_tables: FeatureTables | None) -> None:
         """Prepare a graph. `feature_tables` may be those of another graph that has the same nodes."""
         self.unweighted = reweighted(graph, None)
-        self.structure = Signals(self.unweighted)
+        self.structure = Signals(self.unweighted, with_spectra=not uses.lists)  # those have finer ones
         self.groups: list[SignalGroup] = []
         if graph.directed:
             self.groups.append(DirectionSignals(self.unweighted))
@@ -102,5 +102,5 @@ def signal_table_bytes(uses: Uses, graph: Topology) -> int:
     if uses.lists:
         total += lists.BYTES_PER_NODE * graph.num_nodes + lists.BYTES_PER_LINK * graph.num_links
     if uses.low_rank:
-        total += low_rank.BYTES_PER_NODE * int((graph.degree > 0).sum())
+        total += low_rank.BYTES_PER_NODE * graph.num_nodes + low_rank.BYTES_PER_LINK * graph.num_links
     return total

@@ -1,9 +1,8 @@
-"""A second opinion beside the trees, for graphs whose links a low-rank model can restore.
+"""A second opinion beside the trees: a logistic regression on one strong signal.
 
-Real links often go missing in groups, as all those of one family of drugs with another. Such pairs are among
-the negatives in training. Where one signal already restores most of the hidden links, much of what the trees
-add is how to tell those groups from links that were hidden at random, and so they rank the groups too low.
-The anchor is a logistic regression on that signal alone, which cannot learn this.
+The trees learn to find links that were hidden at random, but real links seldom go missing that way. They go
+in groups, as all those of one family of drugs with another, or they lie in the future. Such pairs are among
+the negatives in training, and the trees partly learn to rank them low. One signal alone cannot learn that.
 """
 
 from typing import NamedTuple
@@ -12,39 +11,54 @@ import numpy as np
 import torch
 from torch import Tensor
 
-NOISE = 0.01  # a restored value counts by its logarithm from about here on
+from tplink.learned.groups.lists import LINKPROP_PER_LINK
+from tplink.learned.groups.low_rank import RESTORED
+
+# From about this value on, each signal counts by its logarithm.
+NOISE = {RESTORED: 0.01, LINKPROP_PER_LINK: 1e-4}
 LIKELY = 0.5  # a link counts as restored from this value on
+LIST_WEIGHT = 0.35  # it gains about as much on future links as it loses on links hidden at random
 
 
-def _stretched(restored: Tensor) -> Tensor:
+def _stretched(signal: str, values: Tensor) -> Tensor:
     """Return what the regression reads."""
-    return (restored / NOISE).asinh()
+    return (values / NOISE[signal]).asinh()
 
 
 class Anchor(NamedTuple):
-    """The line that gives a log ratio from a restored value, and its weight beside the trees."""
+    """The line that gives a log ratio from a signal, and its weight beside the trees."""
 
+    signal: str
     intercept: float
     slope: float
-    weight: float  # the fraction of the hidden links that were restored
+    weight: float
 
     @classmethod
-    def fitted(cls, restored: np.ndarray, offset: np.ndarray, is_link: np.ndarray) -> "Anchor":
-        """Fit it to examples. An example's log ratio is its log odds plus its `offset`."""
+    def fitted(cls, signals: dict[str, np.ndarray], offset: np.ndarray, is_link: np.ndarray) -> "Anchor":
+        """Fit it to examples. An example's log ratio is its log odds plus its `offset`.
+
+        The low-rank model weighs as much as the fraction of the hidden links that it restores. Where that is
+        most of them, the trees have little else left to learn than how links were hidden.
+        """
         from scipy.optimize import minimize
         from scipy.special import expit
 
-        columns = np.stack([np.ones(len(restored)), _stretched(torch.from_numpy(restored).double()).numpy()])
+        weights = {LINKPROP_PER_LINK: LIST_WEIGHT} if LINKPROP_PER_LINK in signals else {}
+        if RESTORED in signals:
+            weights[RESTORED] = float((signals[RESTORED][is_link] > LIKELY).mean())
+        signal = max(weights, key=weights.__getitem__)
+        stretched = _stretched(signal, torch.from_numpy(signals[signal]).double()).numpy()
 
-        def loss_and_gradient(line: np.ndarray) -> tuple[float, np.ndarray]:
+        def loss_and_gradient(line: np.ndarray) -> tuple[float, list[float]]:
             """Return the mean logistic loss of a line, and its gradient."""
-            log_odds = (line[:, None] * columns).sum(0) - offset
+            log_odds = line[0] + line[1] * stretched - offset
+            errors = expit(log_odds) - is_link
             loss = np.logaddexp(0, log_odds) - is_link * log_odds
-            return loss.mean(), (columns * (expit(log_odds) - is_link)).mean(1)
+            return loss.mean(), [errors.mean(), (errors * stretched).mean()]
 
         intercept, slope = minimize(loss_and_gradient, [offset.mean(), 0], jac=True).x
-        return cls(float(intercept), float(slope), float((restored[is_link] > LIKELY).mean()))
+        return cls(signal, float(intercept), float(slope), weights[signal])
 
-    def term(self, restored: Tensor) -> Tensor:
-        """Return what the restored value adds to the blended log ratio."""
-        return self.weight * self.slope * _stretched(restored)
+    def term(self, signals: dict[str, Tensor]) -> Tensor:
+        """Return what its signal adds to the blended log ratio."""
+        return self.weight * self.slope * _stretched(self.signal, signals[self.signal])

@@ -13,7 +13,6 @@ from tplink.indices.terms import Terms
 from tplink.learned import calibration
 from tplink.learned.all_signals import signal_table_bytes, signals_of
 from tplink.learned.anchor import Anchor
-from tplink.learned.groups.low_rank import RESTORED
 from tplink.learned.inner import split_size
 from tplink.learned.proposers import proposers_for
 from tplink.learned.signal_terms import signal_terms
@@ -80,7 +79,7 @@ class Blend(Index):
         self.uses = Uses.of_model(facts)
         if self.uses.lists:
             self.spare_proposals = SPARE_PROPOSALS_FOR_LISTS
-        self.anchor = Anchor(*facts["anchor"]) if self.uses.low_rank else None
+        self.anchor = Anchor(*facts["anchor"]) if "anchor" in facts else None
 
     def tagged_indices(self, graph: Topology) -> list[Index]:
         """Return the indices whose scores are signals."""
@@ -114,7 +113,7 @@ class Blend(Index):
             log_ratio = evidence.offset + self.trees.log_odds(evidence.table, pairs.workspace)
             if anchor := self.anchor:
                 log_ratio = (1 - anchor.weight) * log_ratio + anchor.weight * anchor.intercept
-                log_ratio += anchor.term(evidence.signals[RESTORED])
+                log_ratio += anchor.term(evidence.signals)
             scores[batch] = calibration.log_chance(log_ratio, self.uses.times).exp()
         return scores
 
@@ -136,7 +135,7 @@ class Blend(Index):
             of_trees = 1 - anchor.weight
             offset = of_trees * offset + anchor.weight * anchor.intercept
             shapley *= of_trees
-            shapley[self.signal_names.index(RESTORED)] += anchor.term(evidence.signals[RESTORED])[0]
+            shapley[self.signal_names.index(anchor.signal)] += anchor.term(evidence.signals)[0]
 
         def draw_chance(signals: dict[str, Tensor]) -> Tensor:
             """Return the chance of drawing pairs, as far as it enters their scores."""

@@ -37,27 +37,26 @@ Named = Iterator[tuple[str, Tensor]]
 class Signals:
     """The tables that are prepared once for a graph, and the signals that follow from them."""
 
-    def __init__(self, graph: Topology) -> None:
+    def __init__(self, graph: Topology, with_spectra: bool = True) -> None:
         self.graph = graph
         k = graph.degree
         inverse_degree = finite(1 / k)
         inverse_root = finite(k.rsqrt())
-        scale = (k + k.mean()).rsqrt()  # plain 1/√k would give the leading vectors to small components
-        detail = FINE if graph.num_nodes <= LARGE_NODES else COARSE
-        self.spectra = {
-            "overall pattern": Spectrum(graph, torch.ones_like(k), *detail),
-            "pattern with hubs damped": Spectrum(graph, finite(scale), *detail),
-        }
-        plain = self.spectra["overall pattern"]
         self.of_nodes = {
             "degree": k,
             "neighbours' log degree": graph.sum_over_neighbours(k.log().clamp(min=0)) * inverse_degree,
             "neighbours' 1/degree": graph.sum_over_neighbours(inverse_degree) * inverse_degree,
-            "weight in the overall pattern": plain.vectors.square()
-            @ (plain.values.square() * plain.damped(8))
-            * inverse_degree,
-            **({} if graph.two_sided else {"clustering": clustering_of(graph)}),
         }
+        self.spectra: dict[str, Spectrum] = {}
+        if with_spectra:
+            scale = (k + k.mean()).rsqrt()  # plain 1/√k would give the leading vectors to small components
+            detail = FINE if graph.num_nodes <= LARGE_NODES else COARSE
+            self.spectra["overall pattern"] = plain = Spectrum(graph, torch.ones_like(k), *detail)
+            self.spectra["pattern with hubs damped"] = Spectrum(graph, finite(scale), *detail)
+            weight = plain.vectors.square() @ (plain.values.square() * plain.damped(8))
+            self.of_nodes["weight in the overall pattern"] = weight * inverse_degree
+        if not graph.two_sided:
+            self.of_nodes["clustering"] = clustering_of(graph)
 
         ones = torch.ones_like(k)
 

@@ -8,7 +8,7 @@ from tplink.core import ops
 from tplink.core.adjacency import Adjacency
 from tplink.core.topology import Topology
 from tplink.indices.base import snapped
-from tplink.solvers.biadjacency import Biadjacency
+from tplink.solvers.biadjacency import Biadjacency, Rectangle
 
 # Entries are rounded, because many are 0 on paper, and trees would split on the sign of their noise.
 ROUNDING_STEPS = 1e10
@@ -18,13 +18,20 @@ LEAST_EIGENVALUE = 1e-10  # of a Gram matrix, as a fraction of its largest; smal
 class Spectrum:
     """The leading eigenpairs of S·A·S, where A is the adjacency matrix and S the diagonal `scale` [n].
 
-    They come from a seeded subspace iteration, and are sorted by falling magnitude.
+    They come from a seeded subspace iteration, and are sorted by falling magnitude. Any `more_links` are
+    added to A.
     """
 
-    def __init__(self, graph: Topology, scale: Tensor, rank: int, steps: int) -> None:
+    def __init__(
+        self, graph: Topology, scale: Tensor, rank: int, steps: int, more_links: Rectangle | None = None
+    ) -> None:
         def product(block: Tensor) -> Tensor:
             """Multiply a block of vectors [n, width] by S·A·S."""
-            return ops.neighbour_sums(graph.csr, None, block * scale[:, None]).mul_(scale[:, None])
+            scaled = block * scale[:, None]
+            sums = ops.neighbour_sums(graph.csr, None, scaled)
+            if more_links is not None:
+                sums += more_links.times(scaled)
+            return sums.mul_(scale[:, None])
 
         width = min(rank + rank // 4, graph.num_nodes)
         start = np.random.default_rng(0).standard_normal((graph.num_nodes, width))

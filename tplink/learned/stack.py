@@ -19,7 +19,6 @@ from tplink.learned.all_signals import AllSignals, feature_tables_of, signal_tab
 from tplink.learned.anchor import Anchor
 from tplink.learned.auto import Auto
 from tplink.learned.blend import Blend, draws_per_chance, tree_table
-from tplink.learned.groups.low_rank import RESTORED
 from tplink.learned.inner import counted_splits, inner_trials, note_unusable_times, time_windows
 from tplink.learned.proposers import tagged_proposers
 from tplink.learned.trees import import_lightgbm, train_trees
@@ -162,7 +161,8 @@ class Stack(Chooser, Learner):
             "proposers": list(map(str, tagged_proposers(graph, uses))),
             **uses.as_facts(),
         }
-        if uses.low_rank:
+        # Cuts by time already hide links as they really go missing.
+        if (uses.low_rank or uses.lists) and not uses.times:
             offset = np.log(table[:, -1].astype(float) * draws_per_chance(uses, graph))
-            facts["anchor"] = list(Anchor.fitted(table[:, list(signals).index(RESTORED)], offset, is_link))
+            facts["anchor"] = list(Anchor.fitted(dict(zip(signals, table.T)), offset, is_link))
         return Learned(facts)

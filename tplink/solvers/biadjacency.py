@@ -7,7 +7,7 @@ from torch import Tensor
 
 from tplink.core import ops
 from tplink.core.adjacency import Adjacency
-from tplink_kernels.arrays import Csr
+from tplink_kernels.arrays import Addends, Csr
 from tplink_kernels.ragged import all_links, degrees, links_of, offsets
 
 
@@ -22,6 +22,10 @@ class Rectangle:
     def times(self, block: Tensor) -> Tensor:
         """Return the product with a dense block [num_columns, width]."""
         return ops.neighbour_sums(self.lists, None, block, self.values)
+
+    def scaled_times(self, by_row: Tensor, block: Tensor, addends: Addends[Tensor] | None = None) -> Tensor:
+        """Return diag(by_row) times the product with a block, plus any addends, in one pass."""
+        return ops.scaled_sums(self.lists, self.values, block, by_row, addends)
 
     def scaled(self, by_row: Tensor, by_column: Tensor) -> "Rectangle":
         """Return diag(by_row) · matrix · diag(by_column)."""

@@ -4,20 +4,21 @@ R is the biadjacency matrix, D holds the targets' strengths and E the sources'. 
 and V holds leading right singular vectors of N.
 
 P is far denser than R, and is never formed. Clenshaw's recurrence applies the polynomial to a block of nodes
-with two sparse products for each order. It works with Q = D^-½ P D^½ = (D⁻¹ Rᵀ E⁻¹) R, so that every other
-product is with R itself, and needs no weights unless the graph has them.
+with two sparse products for each order. It works with Q = D^-½ P D^½ = D⁻¹ Rᵀ E⁻¹ R, so that all products
+are with R itself, and need no weights unless the graph has them.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
 from tplink.core import ops
 from tplink.core.adjacency import Adjacency
-from tplink.solvers.biadjacency import Biadjacency
+from tplink.solvers.biadjacency import Biadjacency, Rectangle
 from tplink.solvers.pieces import LEAST_WIDTH
 from tplink.solvers.singular import right_singular_vectors
+from tplink_kernels.arrays import Addends
 from tplink_kernels.ragged import links_of
 
 Cells = tuple[Tensor, Tensor]  # the rows and the columns of some distinct cells of a block
@@ -46,8 +47,9 @@ class GraphFilter:
         source_strength = strength[sides.sources]
         target_strength = strength[sides.targets]
         self.there = sides.of_sources
-        # The recurrence needs -4Q, and its factor costs nothing here.
-        self.back = sides.of_targets.scaled(-4 / target_strength, 1 / source_strength)
+        self.target_strength = target_strength
+        self.by_source = 1 / source_strength
+        self.by_target = -4 / target_strength  # the recurrence needs -4Q
         self.scale_in = ops.power(target_strength, -beta - 0.5)
         self.scale_out = ops.power(target_strength, beta + 0.5)
         self.root = target_strength.sqrt()
@@ -62,20 +64,19 @@ class GraphFilter:
         return values.new_zeros((len(self.sides.targets), width)).index_put_(cells, values)
 
     def _polynomial(
-        self, product: Callable[[Tensor], Tensor], cells: Cells, values: Tensor, num_nodes: int
+        self, there: Rectangle, back: Rectangle, cells: Cells, values: Tensor, num_nodes: int
     ) -> Tensor:
-        """Return Σ c_n T_n(I - 2Q) times a sparse block, where `product` multiplies a block by -4Q."""
+        """Return Σ c_n T_n(I - 2Q) times a sparse block, with `there` for R and `back` for Rᵀ."""
         current = self._block(cells, self.coefficients[-1] * values, num_nodes)
-        previous = None
+        previous = torch.zeros_like(current)
         for order in reversed(range(len(self.coefficients) - 1)):
-            following = product(current).add_(current, alpha=2)
-            if order == 0:  # T_1(x) is x, where every later step of the recurrence has 2x
-                following.mul_(0.5)
-            if previous is not None:
-                following.sub_(previous)
-            following[cells] += self.coefficients[order] * values
-            previous, current = current, following
-        return current
+            # T_1(x) is x, where every later step of the recurrence has 2x.
+            by_target, factor = (self.by_target, 2.0) if order else (self.by_target / 2, 1.0)
+            on_sources = there.scaled_times(self.by_source, current)
+            addends = Addends(factor, current, previous)
+            previous, current = current, back.scaled_times(by_target, on_sources, addends)
+            current.index_put_(cells, self.coefficients[order] * values, accumulate=True)
+        return current[:, :num_nodes]
 
     def _projection(self, vectors: Tensor, cells: Cells, values: Tensor, nodes: Tensor) -> Tensor:
         """Return γ V Vᵀ times a sparse block, whose columns belong to `nodes`, as [targets, len(nodes)]."""
@@ -93,27 +94,24 @@ class GraphFilter:
         row = there.lists.neighbours[positions].long()
         values = self.scale_in[row] if there.values is None else self.scale_in[row] * there.values[positions]
         cells = (row, column)
-        block = self._polynomial(lambda each: self.back.times(there.times(each)), cells, values, len(sources))
-        block = block[:, : len(sources)]
+        block = self._polynomial(there, self.sides.of_targets, cells, values, len(sources))
         if self.vectors is not None:
             projected = self._projection(self.vectors, cells, values * self.root[row], sources)
             block += projected / self.root[:, None]
-        return block.T.contiguous().mul_(self.scale_out)
+        return block.mul_(self.scale_out[:, None]).T.contiguous()
 
     def influences(self, targets: Tensor) -> Tensor:
         """Return what a link of weight 1 to each target adds to a source's score with each of `targets`.
 
         These are columns of the matrix that R is multiplied by, [all targets, len(targets)].
         """
-
-        def transposed_product(block: Tensor) -> Tensor:
-            """Multiply a block by the transpose of -4Q."""
-            return self.there.transposed.times(self.back.transposed.times(block))
-
         row = self.sides.local_id[targets]
         cells = (row, torch.arange(len(targets), device=targets.device))
         values = self.scale_out[row]
-        block = self._polynomial(transposed_product, cells, values, len(targets))[:, : len(targets)]
+        # The transpose of Q is D Q D⁻¹, except that newcomers then have columns instead of rows.
+        there, back = self.sides.of_targets.transposed, self.there.transposed
+        block = self._polynomial(there, back, cells, values / self.target_strength[row], len(targets))
+        block *= self.target_strength[:, None]
         if self.vectors is not None:
             projected = self._projection(self.vectors, cells, values / self.root[row], targets)
             block += projected * self.root[:, None]

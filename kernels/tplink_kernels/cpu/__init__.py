@@ -8,12 +8,13 @@ candidate to the next free slot and advances only past those that it keeps, beca
 the data would often be mispredicted. Its list therefore needs one spare slot.
 """
 
-from tplink_kernels.cpu.dense import column_dots, neighbour_sums, row_dots
+from tplink_kernels.cpu.dense import column_dots, neighbour_sums, row_dots, scaled_sums
 from tplink_kernels.cpu.distances import distances
 from tplink_kernels.cpu.elementwise import power, round_scores
 from tplink_kernels.cpu.forest import forest_sums
 from tplink_kernels.cpu.intersect import intersect, linked, links_among_common
 from tplink_kernels.cpu.link_sums import link_sums
+from tplink_kernels.cpu.parallel import each
 from tplink_kernels.cpu.select import select, select_block
 from tplink_kernels.cpu.three_step_pairs import three_step_pairs
 from tplink_kernels.cpu.three_step_rows import three_step_rows
@@ -25,6 +26,7 @@ from tplink_kernels.cpu.weighted_two_steps import weighted_intersect, weighted_t
 __all__ = [
     "column_dots",
     "distances",
+    "each",
     "forest_sums",
     "intersect",
     "link_sums",
@@ -34,6 +36,7 @@ __all__ = [
     "power",
     "round_scores",
     "row_dots",
+    "scaled_sums",
     "select",
     "select_block",
     "three_step_pairs",

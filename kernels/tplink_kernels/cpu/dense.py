@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tplink_kernels.arrays import Array, Csr
+from tplink_kernels.arrays import Addends, Array, Csr
 from tplink_kernels.cpu.lanes import LANES, add_lanes, new_lanes
 from tplink_kernels.cpu.lists import links, positions
 from tplink_kernels.cpu.parallel import in_equal_parts, in_parallel, running_total
@@ -72,6 +72,62 @@ def neighbour_sums(
         tuple,
     )
     return torch.from_numpy(out[:, :width])
+
+
+@kernel
+def _scaled_sums(
+    graph: Csr[Array],
+    weights: Array | None,
+    cells: Array,
+    factors: Array,
+    addends: Addends[Array] | None,
+    first_row: int,
+    end_row: int,
+    out: Array,
+) -> None:
+    """Write some rows of the result of `scaled_sums` to `out`. All matrices are flattened."""
+    total = new_lanes()
+    result = new_lanes()
+    width = unsigned(len(out) // len(factors))
+    for row in positions(first_row, end_row):
+        for first in range(unsigned(0), width, unsigned(LANES)):
+            for lane in range(LANES):
+                total[lane] = result[lane] = 0
+            for position in links(graph, row):
+                weight = 1.0 if weights is None else weights[position]
+                add_lanes(total, cells, graph.neighbours[position] * width + first, weight)
+            cell = row * width + first
+            if addends is not None:
+                add_lanes(result, addends.current, cell, addends.factor)
+                add_lanes(result, addends.previous, cell, -1.0)
+            factor = factors[row]
+            for lane in range(LANES):
+                out[cell + unsigned(lane)] = factor * total[lane] + result[lane]
+
+
+def scaled_sums(
+    graph: Csr[Tensor],
+    weights: Tensor | None,
+    dense: Tensor,
+    factors: Tensor,
+    addends: Addends[Tensor] | None,
+) -> Tensor:
+    """Return diag(factors)·W·dense, plus any addends. The width of `dense` is a multiple of LANES."""
+    lists = host(graph)
+    width = dense.shape[1]
+    flat_addends = None
+    if addends is None:
+        out = _on_cache_lines(len(factors), width)
+    else:
+        factor, current, out = host(addends)  # a cell of `previous` is read just before it is overwritten
+        flat_addends = Addends(factor, current.ravel(), out.ravel())
+    arguments = lists, host(weights), host(dense).ravel(), host(factors), flat_addends
+    in_parallel(
+        lambda first, end, _: _scaled_sums(*arguments, first, end, out.ravel()),
+        lists.starts if width == LANES else lists.starts * (width // LANES),
+        tuple,
+    )
+    return torch.from_numpy(out)
 
 
 @kernel

@@ -6,7 +6,7 @@ far too low, so each thread starts with a small task, and sizes the next by how 
 
 import ctypes
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
 
@@ -18,8 +18,10 @@ from tplink_kernels.clock import working_seconds
 
 Result = TypeVar("Result")
 Scratch = TypeVar("Scratch")
+Item = TypeVar("Item")
 
 SERIAL_STEPS = 400_000  # Less work than this is finished sooner than threads can start.
+ITEM_STEPS = 50_000_000  # Within `each`, less work than this is one task.
 TASKS_PER_THREAD = 8  # Several tasks for each thread even out their loads.
 LARGEST_TASK_STEPS = 300_000_000  # No task is planned to be larger, however long the whole call is.
 FIRST_TASK_FRACTION = 1 / 256  # A thread's first task is this fraction of the usual size.
@@ -28,6 +30,15 @@ ITEMS_PER_RUN = 1024  # `in_equal_parts` hands out items in runs of at most this
 
 # The function that runs a callback on torch's OpenMP threads, or None if this build of torch lacks it.
 _OPENMP_PARALLEL = getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None)
+
+
+class _ThisThread(threading.local):
+    """What a thread knows about itself."""
+
+    has_own_item = False  # true within `each`, whose other items keep the other threads busy
+
+
+_THIS_THREAD = _ThisThread()
 
 
 class Unfinished(NamedTuple):
@@ -83,9 +94,9 @@ def in_parallel(
     """
     items = len(steps_before) - 1
     steps = int(steps_before[-1])
-    threads = torch.get_num_threads()
+    threads = 1 if _THIS_THREAD.has_own_item else torch.get_num_threads()
     queue = _Queue(steps_before)
-    if steps < SERIAL_STEPS:
+    if steps < (ITEM_STEPS if _THIS_THREAD.has_own_item else SERIAL_STEPS):
         result = task(0, items, new_scratch())
         if not isinstance(result, Unfinished):
             return [result]
@@ -121,6 +132,26 @@ def in_parallel(
     if threading.get_ident() not in finished_threads:
         raise KeyboardInterrupt  # Ctrl-C came before the `try` in `work`, and ctypes dropped it.
     return [results[first] for first in sorted(results)]
+
+
+def each(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Return the function of each item. A thread does all the primitives of one item.
+
+    For a long chain of small primitives, that keeps the data in one core's cache, and no thread waits.
+    """
+    if len(items) < torch.get_num_threads():
+        return list(map(function, items))
+
+    def task(first: int, end: int, _: object) -> list[Result]:
+        """Do some of the items on this thread."""
+        _THIS_THREAD.has_own_item = True
+        try:
+            return list(map(function, items[first:end]))
+        finally:
+            _THIS_THREAD.has_own_item = False
+
+    parts = in_parallel(task, np.arange(len(items) + 1) * SERIAL_STEPS, tuple)
+    return [result for part in parts for result in part]
 
 
 def in_equal_parts(task: Callable[[slice], object], items: int, steps_each: int) -> None:

@@ -4,9 +4,9 @@ They are written once, over the few kernels of `kernels/`, which each come in Tr
 All data stays on the device, and no score depends on the order in which a GPU does its additions.
 """
 
-from tplink_kernels.tensor.dense import column_dots, neighbour_sums, row_dots
+from tplink_kernels.tensor.dense import column_dots, neighbour_sums, row_dots, scaled_sums
 from tplink_kernels.tensor.distances import distances
-from tplink_kernels.tensor.elementwise import power, round_scores
+from tplink_kernels.tensor.elementwise import each, power, round_scores
 from tplink_kernels.tensor.forest import forest_sums
 from tplink_kernels.tensor.intersect import intersect, linked, links_among_common
 from tplink_kernels.tensor.link_sums import link_sums
@@ -19,6 +19,7 @@ from tplink_kernels.tensor.weighted_two_steps import weighted_intersect, weighte
 __all__ = [
     "column_dots",
     "distances",
+    "each",
     "forest_sums",
     "intersect",
     "link_sums",
@@ -28,6 +29,7 @@ __all__ = [
     "power",
     "round_scores",
     "row_dots",
+    "scaled_sums",
     "select",
     "select_block",
     "three_step_pairs",

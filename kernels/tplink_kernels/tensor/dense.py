@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag
 from torch.utils.weak import WeakIdKeyDictionary
 
-from tplink_kernels.arrays import Csr
+from tplink_kernels.arrays import Addends, Csr
 from tplink_kernels.ragged import degrees, links_of, offsets, unroll
 
 CHUNK_LINKS = 128  # the most links in one chunk
@@ -41,6 +41,20 @@ def neighbour_sums(
     if len(sums) == len(first_chunks):
         return sums
     return embedding_bag(torch.arange(len(sums), device=sums.device), sums, first_chunks, mode="sum")
+
+
+def scaled_sums(
+    graph: Csr[Tensor],
+    weights: Tensor | None,
+    dense: Tensor,
+    factors: Tensor,
+    addends: Addends[Tensor] | None,
+) -> Tensor:
+    """Return diag(factors)·W·dense, plus any addends."""
+    sums = neighbour_sums(graph, None, dense, weights).mul_(factors[:, None])
+    if addends is not None:
+        sums.add_(addends.current, alpha=addends.factor).sub_(addends.previous)
+    return sums
 
 
 def column_dots(a: Tensor, b: Tensor) -> Tensor:

@@ -1,6 +1,8 @@
 """Rounding and powers of float64 values."""
 
+from collections.abc import Callable, Sequence
 from functools import cache
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -27,3 +29,8 @@ def round_scores(values: Tensor) -> Tensor:
 def power(values: Tensor, exponent: float) -> Tensor:
     """Return each value raised to the exponent."""
     return values**exponent
+
+
+def each(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    """Return the function of each item, one after the other, as each uses the whole device."""
+    return list(map(function, items))

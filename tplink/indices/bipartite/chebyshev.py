@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from tplink.core.pair_space import BIPARTITE, DIRECTED
@@ -62,7 +63,9 @@ class Chebyshev(Weighted):
         return self.rank == 0
 
     def table_bytes(self, graph: Topology) -> int:
-        bytes_per_node = CELL_BYTES * LEAST_WIDTH
+        bytes_per_node = (
+            CELL_BYTES * LEAST_WIDTH * (1 if graph.device.type == "cuda" else torch.get_num_threads())
+        )
         if not is_remembered(Chebyshev._scan, self, graph):
             bytes_per_node += singular.BYTES_PER_CELL * min(self.rank, *map(len, graph.side_ids))
         return super().table_bytes(graph) + bytes_per_node * graph.num_nodes

@@ -21,13 +21,14 @@ from tplink.learned.groups.base import DrawingGroup
 from tplink.learned.signals import ENDS, THREE_STEP_FLOW, Named
 from tplink.learned.spectrum import ROUNDING_STEPS, TwoSidedSpectrum
 
+LINKPROP_PER_LINK = "linkprop / degree of the source"
 WALKS_PER_LINK = 6  # from each source that is drawn
 DRAWS_PER_LINK = 0.1  # with so many draws for each link of the graph, every source is drawn
 SMOOTHING_ROUNDS = [2, 4]  # of two steps each
 SMOOTHED_COLUMNS = 64
 PLAIN_RANK = 128
 DAMPED_RANK = 256
-ITERATIONS = 3
+ITERATIONS = 2
 BYTES_PER_NODE = 8 * (SMOOTHED_COLUMNS * len(SMOOTHING_ROUNDS) + PLAIN_RANK + 4 * DAMPED_RANK)
 BYTES_PER_LINK = 150
 
@@ -108,7 +109,7 @@ class ListSignals(DrawingGroup):
         yield from self._low_rank(pairs)
         linkprop = LinkProp().score(pairs)
         yield "linkprop", linkprop
-        yield "linkprop / degree of the source", linkprop / pairs.kx
+        yield LINKPROP_PER_LINK, linkprop / pairs.kx
         for rounds, vectors in self.smoothed.items():
             cosines = ops.row_dots(vectors, pairs.x, pairs.y, pairs.workspace)
             yield f"same region within {2 * rounds} steps", snapped(cosines, ROUNDING_STEPS)
