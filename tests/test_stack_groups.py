@@ -92,7 +92,8 @@ def check_model(graph, model, pair, path):
     """Each signal has a meaning, the terms add up, and the model survives its file."""
     assert [name for name in model.scorer(graph).signal_names if not meaning_of(name).topic] == []
     score = float(tp.score(graph, [pair], model))
-    assert tp.explain(graph, *pair, model).contribution.sum() == pytest.approx(np.log(score / (1 - score)))
+    log_odds = tp.explain(graph, *pair, model).contribution.sum()
+    assert 1 / (1 + np.exp(-log_odds)) == pytest.approx(score, rel=1e-8)
     tp.save(model, path)
     assert float(tp.score(graph, [pair], tp.load_model(path))) == score
 
