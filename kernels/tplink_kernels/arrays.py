@@ -201,6 +201,7 @@ class Wanted(NamedTuple, Generic[T]):
     once: bool  # a pair of two targets is left to the row of its larger id
     mirrored: bool  # (x, y) also passes where (y, x) would
     raw: bool = False  # return the values as they were before rounding
+    loose: bool = False  # three-step sums may be up to about 1% too high, where that is faster; needs `raw`
 
 
 def beats_threshold(wanted: Wanted[Tensor], x: Tensor, y: Tensor, value: Tensor) -> Tensor:

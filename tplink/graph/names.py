@@ -39,10 +39,11 @@ def _sorting_order(names: pd.Index) -> np.ndarray:
     """Return the order that sorts the names. Integers come before names of other types."""
     if names.inferred_type in ("string", "integer"):
         return names.argsort()
+    values = names.tolist()
+    is_integer = {kind: issubclass(kind, Integral) for kind in set(map(type, values))}
+    keys = [(not is_integer[type(value)], value) for value in values]
     try:
-        return np.array(
-            sorted(range(len(names)), key=lambda i: (not isinstance(names[i], Integral), names[i]))
-        )
+        return np.array(sorted(range(len(keys)), key=keys.__getitem__))
     except TypeError:
         raise TplinkError(
             "node names must be of kinds that can be sorted, such as integers and text"

@@ -12,9 +12,9 @@ from tplink.indices.base import Workload, keep_zeros
 from tplink.indices.promises import check_promises
 from tplink.ranking.fill import filled
 from tplink.ranking.kept_links import KeptLinks
-from tplink.ranking.leaves import surplus_leaves
+from tplink.ranking.leaves import has_large_hub, surplus_leaves, with_shared_lists
 from tplink.ranking.search import Search
-from tplink.ranking.top_k import GlobalTopK, TieCounter, TopK, first_of_each
+from tplink.ranking.top_k import GlobalTopK, PerNodeTopK, TieCounter, TopK, first_of_each
 from tplink.runtime.progress import Task, parts
 from tplink.scans import Scan
 from tplink.scoring.job import Job
@@ -22,6 +22,8 @@ from tplink_kernels.arrays import ALMOST_ZERO, Entries
 
 SHORTLIST_FACTOR = 2  # each proposer lists so many times the pairs that are asked for,
 SHORTLIST_OF_ONE_LIST = 8000  # and so many more for the one list of the graph
+FEWEST_SHARED_LISTS = 100
+LEAF_FRACTION = 0.1
 RESULT_BYTES = 130  # a listed pair, from the top-k to the table
 MERGED_RESULT_BYTES = 280  # the same, where as many pairs again are sorted into the top-k
 
@@ -145,8 +147,26 @@ class Ranker:
         if self.proposers:
             self._search_shortlist(top_k)
             return top_k.best
-        if isinstance(top_k, GlobalTopK) and not self.index.tells_leaves_apart(top_k.graph):
-            top_k.leave_out(surplus_leaves(top_k))
+        if has_large_hub(top_k) and not self.index.tells_leaves_apart(top_k.graph):
+            if isinstance(top_k, GlobalTopK):
+                top_k.leave_out(surplus_leaves(top_k))
+            elif isinstance(top_k, PerNodeTopK) and self._sharing_lists_pays(top_k):
+                top_k.set_best(with_shared_lists(top_k, self._search_scans))
+                return top_k.best
+        return self._search_scans(top_k, so_far)
+
+    def _sharing_lists_pays(self, top_k: PerNodeTopK) -> bool:
+        """Say whether the rows of leaves take enough of the work to look for those that are alike."""
+        graph = top_k.graph
+        scan = self._scans_for(top_k)[0]
+        rows = graph.ids if scan.one_sided or scan.transposed else top_k.rows
+        if len(rows) < FEWEST_SHARED_LISTS or graph.has_newcomers:
+            return False
+        steps = scan.steps[rows].double()
+        return bool(steps[graph.degree[rows] == 1].sum() > LEAF_FRACTION * steps.sum())
+
+    def _search_scans(self, top_k: TopK, so_far: WorkSoFar | None = None) -> Entries:
+        """Fill a top-k from each of the index's scans, and return its lists."""
         first_scan = first_row = 0
         if so_far and (state := so_far.load()):
             top_k.set_best(from_shard(state, top_k.graph.device))

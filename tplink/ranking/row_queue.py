@@ -5,7 +5,8 @@ from torch import Tensor
 
 from tplink_kernels.ragged import offsets
 
-BATCHES_PER_PASS = 24  # thresholds rise, and progress shows, only between batches
+BATCHES_FOR_ONE_LIST = 24  # its threshold rises only between batches
+BATCHES_FOR_MANY_LISTS = 3  # the scoring of each batch expands the same hubs again
 LEAST_STEPS = 2e8  # a batch with less work costs more than that gains
 FIRST_STEPS = 2e9  # the most in a batch until one has been timed
 BATCH_SECONDS = 3.0
@@ -27,8 +28,9 @@ class RowQueue:
         self._most_held = most_held
         self._set(rows, torch.stack([steps, held]))
         self._steps_done = 0.0
+        batches = BATCHES_FOR_ONE_LIST if one_list else BATCHES_FOR_MANY_LISTS
         factor = GPU_FACTOR if rows.is_cuda else 1
-        self._most_steps = max(self._steps_left / BATCHES_PER_PASS, factor * LEAST_STEPS)
+        self._most_steps = max(self._steps_left / batches, factor * LEAST_STEPS)
         self._steps_in_time = factor * FIRST_STEPS
         sizes = FIRST_SIZES if self._steps_left > SMALL_JOB_STEPS else FIRST_SIZES_OF_SMALL_JOBS
         sizes = GPU_FIRST_SIZES if rows.is_cuda else sizes

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from tplink.core import ops
 from tplink.core.topology import Topology
-from tplink_kernels.arrays import Csr, Entries, Wanted
+from tplink_kernels.arrays import Csr, Entries, Wanted, beats_threshold
 
 SMALL_TOP_K = 4096  # with fewer entries than this, new pairs are sorted in at once
 
@@ -57,6 +57,10 @@ class TopK(ABC):
             once=once,
             mirrored=mirrored,
         )
+
+    def may_enter(self, scored: Entries) -> Tensor:
+        """Return a mask of the pairs that are worth offering."""
+        return self.target[scored.y]
 
     def add(self, scored: Entries) -> None:
         """Offer pairs, in any order and perhaps not new. Long lists sort them in only once many have come."""
@@ -188,6 +192,9 @@ class PerNodeTopK(TopK):
         self.list_number = torch.full_like(graph.name_rank, -1)
         self.list_number[sources] = torch.arange(len(sources), device=graph.device)
         self.threshold = self.first_threshold = torch.where(self.list_number < 0, torch.inf, self.threshold)
+
+    def may_enter(self, scored: Entries) -> Tensor:
+        return beats_threshold(self.wanted(self.top), *scored)
 
     def list_of(self, x: Tensor) -> Tensor:
         return self.list_number.index_select(0, x)

@@ -3,7 +3,7 @@
 from tplink.scans.all_pairs import DegreeScan, FactorScan, FullScan
 from tplink.scans.base import FormulaScan, Scan
 from tplink.scans.components import ApartScan, InverseScan
-from tplink.scans.three_step import BothWaysScan, OppositeScan, ThreeStepScan
+from tplink.scans.three_step import BothWaysScan, OppositeScan, SeedScan, ThreeStepScan
 from tplink.scans.two_step import CommunityScan, NearbyScan, RescaledScan, WeightScan
 from tplink.scans.weighted_two_step import two_step_scan
 
@@ -20,6 +20,7 @@ __all__ = [
     "OppositeScan",
     "RescaledScan",
     "Scan",
+    "SeedScan",
     "ThreeStepScan",
     "WeightScan",
     "two_step_scan",

@@ -29,6 +29,7 @@ class Scan(ABC):
     slack: float | None = None  # if known, the fraction by which a bound can exceed its score
     transposed = False  # a pair shows in the row of its target instead
     one_sided = False  # a pair's bound holds in at least one of its two rows, not in both
+    is_seed = False  # its pairs are only a good start, and it need not find all that beat a threshold
 
     @abstractmethod
     def rows(self, rows: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries:
@@ -41,6 +42,14 @@ class Scan(ABC):
     def work(self, rows: Tensor, held: Tensor) -> Tensor:
         """Estimate the steps that each row takes, given the result of `held`."""
         return self.steps[rows].double()
+
+    def tightened(self, entries: Entries, workspace: int) -> Tensor:
+        """Return bounds for some of its entries that hold in both rows, at less cost than their scores."""
+        return torch.full_like(entries.value, torch.inf)
+
+    def loosening_pays(self, rows: Tensor) -> bool:
+        """Say whether these rows are searched much faster if its bounds may be loose."""
+        return False
 
     def ceilings(self) -> Tensor:
         """Return a cheap upper bound on the values of each row, [n]."""

@@ -5,12 +5,17 @@ from torch import Tensor
 
 from tplink.core import ops
 from tplink.core.path_weights import AnyPathWeights, is_listed
-from tplink.core.topology import Topology
+from tplink.core.topology import Topology, per_graph
+from tplink.runtime.backends import uses_numba
 from tplink.scans.base import Scan, summing_error
 from tplink.scans.ceilings import first_half_ceilings
-from tplink_kernels.arrays import Entries, WalkWeights, Wanted
+from tplink_kernels.arrays import PRUNING_MARGIN, Entries, WalkWeights, Wanted
 
 POWER_ERROR = 2.0**-48  # the most, as a fraction
+FEWEST_SWEPT_ROWS = 32
+LEAST_SWEPT_STEPS = 1e7  # a smaller job does not repay the scoring of all its proposals
+LINKS_PER_SWEPT_STEP = 64  # sweeping the whole graph takes a row one step for so many links; measured
+RESCORING_STEPS = 2000  # for each row
 
 
 class ThreeStepScan(Scan):
@@ -38,6 +43,15 @@ class ThreeStepScan(Scan):
         self.scale = 1 + error
         self.slack = None if is_listed(path_weights) else 2 * (self.scale - 1)  # a listed f may be negative
 
+    def loosening_pays(self, rows: Tensor) -> bool:
+        """Say whether most of the work is in rows that a sweep does faster. Only Numba's kernels have one."""
+        graph = self.graph
+        if self.halves[1] or len(rows) < FEWEST_SWEPT_ROWS or not uses_numba(graph.device):
+            return False
+        steps = self.steps[rows].double()
+        swept = steps.clamp(max=graph.num_links / LINKS_PER_SWEPT_STEP) + RESCORING_STEPS
+        return bool(steps.sum() > LEAST_SWEPT_STEPS + 2 * swept.sum())
+
     def ceilings(self) -> Tensor:
         if self.halves[1]:
             return super().ceilings()
@@ -47,6 +61,18 @@ class ThreeStepScan(Scan):
         return ops.three_step_rows(
             self.graph, rows, self.path_weights, self.scale, self.halves, wanted, workspace
         )
+
+
+class SeedScan(ThreeStepScan):
+    """A scan that gives empty lists a first filling, so that a slower scan after it has thresholds.
+
+    It proposes the pairs with the largest sums, which need not bound their scores.
+    """
+
+    def __init__(self, graph: Topology, path_weights: AnyPathWeights) -> None:
+        super().__init__(graph, path_weights)
+        self.slack = None
+        self.is_seed = True
 
 
 class OppositeScan(ThreeStepScan):
@@ -68,6 +94,12 @@ class OppositeScan(ThreeStepScan):
         """Estimate whether the sources' own rows take less work than all rows of the other side."""
         other_side = self.graph.is_target != self.graph.is_target[sources].any()
         return bool(5 * self.walks[sources].double().sum() <= self.steps[other_side].double().sum())
+
+
+@per_graph
+def _wedges_without_leaves(graph: Topology) -> Tensor:
+    """Count the two-step walks that do not start at a leaf."""
+    return graph.wedges[graph.degree > 1].double().sum()
 
 
 class BothWaysScan(ThreeStepScan):
@@ -104,10 +136,19 @@ class BothWaysScan(ThreeStepScan):
         largest = (path_weights.counted.direct + largest) ** path_weights.counted.exponent
         return twice.minimum(twice / 2 + graph.sum_over_neighbours(largest))
 
+    def tightened(self, entries: Entries, workspace: int) -> Tensor:
+        """Add the second half, which expands the column, to the bound of the first."""
+        x, y, twice_first_half = entries
+        second_half = ops.three_step_pairs(self.graph, y, x, [self.path_weights], workspace)[0]
+        return second_half.add_(twice_first_half, alpha=0.5).mul_(1 + PRUNING_MARGIN)
+
     def _whole_rows_are_cheaper(self, sources: Tensor) -> bool:
         """Estimate whether computing both halves takes less work than bounding by the first.
 
         Half rows take two passes over the sources and one over every other node. The factors are measured.
+        Leaves count as free there, as a ranking skips most where they are many. In the second half of their
+        hub it cannot.
         """
-        halves = 2 * self.steps[sources].double().sum() + 8 * self.graph.wedges.double().sum()
+        own_rows = (self.steps[sources] * (self.graph.degree[sources] > 1)).double().sum()
+        halves = 2 * own_rows + 8 * float(_wedges_without_leaves(self.graph))
         return bool(2.5 * self.walks[sources].double().sum() <= halves)

@@ -50,20 +50,22 @@ class Unfinished(NamedTuple):
 class _Queue:
     """The ranges of items that no thread has taken yet."""
 
-    def __init__(self, steps_before: Array) -> None:
+    def __init__(self, steps_before: Array, fewest_items: int) -> None:
         """Start with one range of all items. `steps_before` is the running total of their work."""
         self.steps_before = steps_before
+        self.fewest_items = fewest_items
         self.ranges = [(0, len(steps_before) - 1)]
         self.lock = threading.Lock()
         self.is_cancelled = False
 
     def take(self, steps: float) -> tuple[int, int] | None:
-        """Return the next range of about `steps` steps and at least one item, or None if none is left."""
+        """Return the next range of about `steps` steps, or more if that has too few items. None ends them."""
         with self.lock:
             if self.is_cancelled or not self.ranges:
                 return None
             first, end = self.ranges.pop()
-            cut = max(int(self.steps_before.searchsorted(self.steps_before[first] + int(steps))), first + 1)
+            cut = int(self.steps_before.searchsorted(self.steps_before[first] + int(steps)))
+            cut = max(cut, first + self.fewest_items)
             if cut < end:
                 self.ranges.append((cut, end))
             return first, min(cut, end)
@@ -85,17 +87,21 @@ def _on_threads(work: Callable[[object], None], threads: int) -> None:
 
 
 def in_parallel(
-    task: Callable[[int, int, Scratch], Result], steps_before: Array, new_scratch: Callable[[], Scratch]
+    task: Callable[[int, int, Scratch], Result],
+    steps_before: Array,
+    new_scratch: Callable[[], Scratch],
+    fewest_items: int = 1,
 ) -> list[Result]:
     """Run task(first item, end, the thread's scratch) over all items, and return the results in order.
 
     `steps_before` [items + 1] is the running total of the items' work. A task that returns `Unfinished` has
-    no result, and its other items are done later.
+    no result, and its other items are done later. A task has `fewest_items`, if there are enough for all
+    threads.
     """
     items = len(steps_before) - 1
     steps = int(steps_before[-1])
     threads = 1 if _THIS_THREAD.has_own_item else torch.get_num_threads()
-    queue = _Queue(steps_before)
+    queue = _Queue(steps_before, min(fewest_items, max(items // threads, 1)))
     if steps < (ITEM_STEPS if _THIS_THREAD.has_own_item else SERIAL_STEPS):
         result = task(0, items, new_scratch())
         if not isinstance(result, Unfinished):

@@ -116,6 +116,7 @@ def harvest(
     for position in links(wanted.known, x):
         sums[wanted.known.neighbours[position]] = 0
     size = 0
+    own_threshold = wanted.threshold[x]
     # A sum below this cannot reach the threshold even if it is rounded up.
     raw_threshold = threshold - abs(threshold) * ROUNDING_MARGIN
     for first in range(0, stop if used == ALL_COLUMNS else used, RUN_LENGTH):
@@ -129,6 +130,8 @@ def harvest(
             raw = sums[y]
             sums[y] = 0
             if (raw < raw_threshold) | (raw == 0):  # `|` makes one branch, where `or` makes two.
+                continue
+            if wanted.mirrored and raw + abs(raw) * ROUNDING_MARGIN < min(own_threshold, wanted.threshold[y]):
                 continue
             key = wanted.name_rank[y] << 32 | y
             value = round_score(raw)
@@ -180,13 +183,17 @@ def _row_scratch(num_nodes: int) -> tuple[Array, Array]:
 
 
 def collect(
-    fill: Callable[..., int], steps: Array, wanted: Wanted[Array], new_scratch: Callable[[], Any] = tuple
+    fill: Callable[..., int],
+    steps: Array,
+    wanted: Wanted[Array],
+    new_scratch: Callable[[], Any] = tuple,
+    fewest_rows: int = 1,
 ) -> Entries:
     """Run a row kernel on all threads, and return the entries of all rows in order.
 
     `fill(first, end, row, *scratch)` does a range of rows and returns how many entries it wrote. `steps`
     [rows] is the work of each row, and must be at least its number of entries. `new_scratch` makes the other
-    arrays that a thread needs.
+    arrays that a thread needs. A range has `fewest_rows`, if there are enough for all threads.
     """
     num_nodes = len(wanted.target)
     room = running_total(np.minimum(steps, wanted.keep or num_nodes))
@@ -203,5 +210,6 @@ def collect(
         task,
         running_total(steps),
         lambda: (*_row_scratch(num_nodes), *new_scratch()),
+        fewest_rows,
     )
     return Entries(*(torch.from_numpy(np.concatenate(column)) for column in zip(*parts)))

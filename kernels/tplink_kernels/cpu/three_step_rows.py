@@ -6,9 +6,11 @@ ascending, with ids in order of falling degree.
 The obvious method follows every three-step walk from x. But by Cauchy-Schwarz, an entry of F·A is at most
 √(degree(y) · Σ f(x, z)²). A threshold therefore rules out all columns below some degree, and often the whole
 row, before the costly third step. That step either *pushes* each f(x, z) along the links of z, or *pulls* the
-values into each column that is left, whichever is less work.
+values into each column that is left, whichever is less work. If loose bounds will do, the costliest rows
+are left to a `sweep`.
 """
 
+import numpy as np
 from torch import Tensor
 
 from tplink_kernels.arrays import PRUNING_MARGIN, STORED, Array, Csr, Entries, PathWeights, Wanted
@@ -23,10 +25,20 @@ from tplink_kernels.cpu.arrivals import (
     host_path_weights,
 )
 from tplink_kernels.cpu.lists import degree, largest_degree, links
-from tplink_kernels.cpu.row import ALL_COLUMNS, Row, collect, column_stop, harvest, spread, wanted_columns
+from tplink_kernels.cpu.row import ALL_COLUMNS, Row, column_stop, harvest, spread, wanted_columns
 from tplink_kernels.cpu.runtime import helper, host, kernel, signed
-
-PUSH_STEPS = 12  # Starting to push along a list takes as long as this many steps of a pull.
+from tplink_kernels.cpu.sweep import (
+    Block,
+    SweptColumns,
+    add_row,
+    collect_swept,
+    is_full,
+    new_block,
+    push_steps,
+    sweep,
+    sweeping_pays,
+    swept_columns,
+)
 
 
 @helper
@@ -74,23 +86,18 @@ def _three_step_rows(
     scale: float,
     halves: tuple[bool, bool],
     wanted: Wanted[Array],
-    lowest_threshold: float,
-    columns: Array,
-    pulls_below: Array,
+    columns: SweptColumns,
     row: Row,
     state: Arrivals,
     reached: Array,
     values: Array,
+    block: Block,
 ) -> int:
-    """Sum and harvest each of the rows, and return the number of entries written.
-
-    `columns` lists the columns that could be wanted, in ascending order. `pulls_below[y]` is the number of
-    steps that it takes to pull into those of them below y.
-    """
+    """Sum and harvest each of the rows, and return the number of entries written."""
     has_first_half, has_second_half = halves
     output_end = signed(0)
     for x in rows:
-        threshold = lowest_threshold if wanted.mirrored else wanted.threshold[x]
+        threshold = columns.lowest_threshold if wanted.mirrored else wanted.threshold[x]
         stop = column_stop(wanted, x)
         used = signed(0)
         if has_first_half:
@@ -105,8 +112,16 @@ def _three_step_rows(
             # Only the links that end below `stop` are pushed along, so estimate their number.
             pushes = int(pushes * (graph.starts[stop] / len(graph.neighbours)))
             # Stored values are always pushed, because a pull would add them with their signs.
-            if pulls_below[stop] < pushes + PUSH_STEPS * count and path_weights.kind != STORED:
-                for y in columns:
+            steps = push_steps(count, pushes)
+            is_pulled = columns.pulls_below[stop] < steps and path_weights.kind != STORED
+            steps = columns.pulls_below[stop] if is_pulled else steps
+            if not has_second_half and sweeping_pays(block, columns, values[:count], stop, steps):
+                if is_full(block, count):
+                    output_end = sweep(graph, None, block, columns, wanted, row, output_end)
+                add_row(block, x, stop, reached, values[:count])
+                continue
+            if is_pulled:
+                for y in columns.ids:
                     if y >= stop:
                         break
                     row.touched[used] = y
@@ -128,7 +143,7 @@ def _three_step_rows(
                             used += row.sums[reached[i]] == 0
                         row.sums[reached[i]] += values[i]
         output_end = harvest(wanted, x, threshold, row, used, stop, output_end)
-    return output_end
+    return sweep(graph, None, block, columns, wanted, row, output_end)
 
 
 def three_step_rows(
@@ -152,12 +167,15 @@ def three_step_rows(
     tables = host_path_weights(path_weights)
     filters = host(wanted)
     num_nodes = len(walks)
-    columns, pulls_below = wanted_columns(lists, nodes, filters)
-    common_arguments = tables, scale, halves, filters, filters.threshold.min(), columns, pulls_below
+    max_degree = largest_degree(lists)
+    degrees = np.diff(lists.starts).astype(float) if wanted.loose else np.empty(0)
+    columns = swept_columns(*wanted_columns(lists, nodes, filters), degrees, max_degree, filters)
+    common_arguments = tables, scale, halves, filters, columns
 
-    return collect(
+    return collect_swept(
         lambda first, end, *scratch: _three_step_rows(lists, nodes[first:end], *common_arguments, *scratch),
+        nodes,
         host(walks)[nodes],
         filters,
-        lambda: arrivals_scratch(num_nodes, largest_degree(lists))[:3],
+        lambda: (*arrivals_scratch(num_nodes, max_degree)[:3], new_block(filters, workspace)),
     )

@@ -5,8 +5,6 @@ Cauchy-Schwarz. With any level τ, and with s and q the sums of a column's weigh
 entry is at most τ·s + √(q · Σ (f - τ)²), over the f above τ.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from torch import Tensor
 
@@ -22,8 +20,20 @@ from tplink_kernels.arrays import (
 )
 from tplink_kernels.cpu.lists import degree, largest_degree, links, locate, positions
 from tplink_kernels.cpu.powers import PowerTables, power_tables
-from tplink_kernels.cpu.row import ALL_COLUMNS, Row, collect, column_stop, harvest, wanted_columns
+from tplink_kernels.cpu.row import ALL_COLUMNS, Row, column_stop, harvest, wanted_columns
 from tplink_kernels.cpu.runtime import helper, host, kernel, signed, unsigned
+from tplink_kernels.cpu.sweep import (
+    Block,
+    SweptColumns,
+    add_row,
+    collect_swept,
+    is_full,
+    new_block,
+    push_steps,
+    sweep,
+    sweeping_pays,
+    swept_columns,
+)
 from tplink_kernels.cpu.weighted_arrivals import (
     WeightedArrivals,
     arrival,
@@ -33,16 +43,7 @@ from tplink_kernels.cpu.weighted_arrivals import (
 )
 from tplink_kernels.cpu.weighted_lists import dot, spread_weighted
 
-PUSH_STEPS = 12  # Starting to push along a list takes as long as this many steps of a pull.
 LEVEL = 1.5  # τ over the root mean square of f. It left the fewest columns on BioGRID.
-
-
-class Columns(NamedTuple):
-    """The columns that the rows of one call may want."""
-
-    ids: Array  # uint32, ascending
-    pulls_below: Array  # int64 [n + 1], the steps of pulling into all those below an id
-    by_squares: Array  # uint32, the same columns from the largest sum of squared weights down
 
 
 @helper
@@ -142,36 +143,6 @@ def _pull(
     return used
 
 
-@helper
-def _third_step(
-    graph: Csr[Array],
-    walk: WalkWeights[Array],
-    columns: Columns,
-    x: int,
-    state: WeightedArrivals,
-    count: int,
-    threshold: float,
-    stop: int,
-    row: Row,
-) -> int:
-    """Add the listed arrivals times W to an empty row, except in columns that stay below the threshold."""
-    column_ids, pulls = columns.ids[: np.searchsorted(columns.ids, stop)], columns.pulls_below[stop]
-    if threshold > 0:
-        found, pulls, stop = _columns_in_reach(
-            graph, walk, x, state.values[:count], threshold, columns.by_squares, stop, row.touched
-        )
-        column_ids = row.touched[:found]
-    if not len(column_ids):
-        return signed(0)
-    pushes = 0
-    for i in positions(0, count):
-        pushes += degree(graph, state.nodes[i])
-    pushes = int(pushes * (graph.starts[stop] / len(graph.neighbours)))
-    if pulls < pushes + PUSH_STEPS * count:
-        return _pull(graph, walk.last, state, count, column_ids, row)
-    return _push(graph, walk.last, state, count, stop, pushes <= stop, row)
-
-
 @kernel
 def _weighted_rows(
     graph: Csr[Array],
@@ -181,23 +152,48 @@ def _weighted_rows(
     scale: float,
     halves: tuple[bool, bool],
     wanted: Wanted[Array],
-    lowest_threshold: float,
-    columns: Columns,
+    columns: SweptColumns,
+    by_squares: Array,
     row: Row,
     state: WeightedArrivals,
+    block: Block,
 ) -> int:
-    """Sum and harvest each of the rows, and return the number of entries written."""
+    """Sum and harvest each of the rows, and return the number of entries written.
+
+    `by_squares` lists the columns from the largest sum of squared weights down.
+    """
     has_first_half, has_second_half = halves
     output_end = signed(0)
     for x in rows:
-        threshold = lowest_threshold if wanted.mirrored else wanted.threshold[x]
+        threshold = columns.lowest_threshold if wanted.mirrored else wanted.threshold[x]
         stop = column_stop(wanted, x)
         used = signed(0)
         if has_first_half:
             count = _list_arrivals(walk, powers, walk.direct, x, scale, state)
-            used = _third_step(
-                graph, walk, columns, x, state, count, 0.0 if has_second_half else threshold, stop, row
-            )
+            values = state.values[:count]
+            pulled = columns.ids[: np.searchsorted(columns.ids, stop)]
+            pulls, end = columns.pulls_below[stop], stop
+            if threshold > 0 and not has_second_half:
+                found, pulls, end = _columns_in_reach(
+                    graph, walk, x, values, threshold, by_squares, stop, row.touched
+                )
+                pulled = row.touched[:found]
+                if not found:
+                    continue
+            pushes = 0
+            for i in positions(0, count):
+                pushes += degree(graph, state.nodes[i])
+            pushes = int(pushes * (graph.starts[end] / len(graph.neighbours)))
+            steps = min(pulls, push_steps(count, pushes))
+            if not has_second_half and sweeping_pays(block, columns, values, end, steps):
+                if is_full(block, count):
+                    output_end = sweep(graph, walk.last, block, columns, wanted, row, output_end)
+                add_row(block, x, end, state.nodes, values)
+                continue
+            if steps == pulls:
+                used = _pull(graph, walk.last, state, count, pulled, row)
+            else:
+                used = _push(graph, walk.last, state, count, end, pushes <= end, row)
         if has_second_half:
             for link in links(graph, x):
                 z = signed(graph.neighbours[link])
@@ -210,7 +206,7 @@ def _weighted_rows(
                             used += row.sums[y] == 0
                         row.sums[y] += state.values[i]
         output_end = harvest(wanted, x, threshold, row, used, stop, output_end)
-    return output_end
+    return sweep(graph, walk.last, block, columns, wanted, row, output_end)
 
 
 def weighted_three_step_rows(
@@ -227,21 +223,19 @@ def weighted_three_step_rows(
     nodes = host(rows)
     walk = host(walk_weights)
     filters = host(wanted)
-    column_ids, pulls_below = wanted_columns(lists, nodes, filters)
-    is_column = np.diff(pulls_below) > 0
-    columns = Columns(column_ids, pulls_below, walk.by_squares[is_column[walk.by_squares]])
-    common_arguments = (
-        walk,
-        power_tables(walk.exponent),
-        scale,
-        halves,
-        filters,
-        filters.threshold.min(),
-        columns,
-    )
-    return collect(
+    max_degree = largest_degree(lists)
+    columns = swept_columns(*wanted_columns(lists, nodes, filters), walk.squares, max_degree, filters)
+    is_column = np.diff(columns.pulls_below) > 0
+    by_squares = walk.by_squares[is_column[walk.by_squares]]
+    common_arguments = walk, power_tables(walk.exponent), scale, halves, filters, columns, by_squares
+    largest_weight = np.sqrt(walk.squares.max())  # or a little more
+    return collect_swept(
         lambda first, end, *scratch: _weighted_rows(lists, nodes[first:end], *common_arguments, *scratch),
+        nodes,
         walk.walks[nodes],
         filters,
-        lambda: [weighted_arrivals_scratch(len(lists.starts) - 1, largest_degree(lists))],
+        lambda: (
+            weighted_arrivals_scratch(len(lists.starts) - 1, max_degree),
+            new_block(filters, workspace, largest_weight),
+        ),
     )

@@ -18,7 +18,7 @@ from tplink.indices.paths import WalkSum
 from tplink.indices.registry import register
 from tplink.indices.tags import AUTO, EVALUATE, SHORTLIST, Tag, has_few_links, is_small
 from tplink.indices.terms import Terms, both_ways_terms, in_proportion
-from tplink.scans import BothWaysScan, FormulaScan, Scan, ThreeStepScan
+from tplink.scans import BothWaysScan, FormulaScan, Scan, SeedScan, ThreeStepScan
 from tplink_kernels.arrays import PathWeights
 
 
@@ -105,7 +105,8 @@ class CommunityCar(Community):
 
     def fewest_paths(self, score: Tensor, kx: Tensor) -> Tensor:
         """Return a number of paths below which a pair cannot reach this score."""
-        return (score / 2).sqrt()
+        # The score is at most L · (L + kx), and at most L · 2L.
+        return (score / 2).sqrt().maximum(2 * score / (kx + (kx.square() + 4 * score).sqrt()))
 
     def score(self, pairs: Pairs) -> Tensor:
         return self.of_counts(pairs, pairs.shared(_community_size), pairs.shared(_path_count))
@@ -116,7 +117,8 @@ class CommunityCar(Community):
             paths = paths.floor()
             return self.of_counts(pairs, paths.minimum(pairs.kx) + paths.minimum(pairs.ky), paths)
 
-        return [FormulaScan(ThreeStepScan(graph, _paths(graph)), bound, exact=False, least=self.fewest_paths)]
+        scan = FormulaScan(ThreeStepScan(graph, _paths(graph)), bound, exact=False, least=self.fewest_paths)
+        return [scan] if sources is None else [SeedScan(graph, _paths(graph)), scan]
 
 
 @register
