@@ -19,6 +19,19 @@ def heavy_tailed(links):
     return random.permutation(ends).reshape(-1, 2)
 
 
+def clustered(links):
+    """A social graph: half of the links lie within groups of a few to some hundred nodes."""
+    random = np.random.default_rng(1)
+    edges = heavy_tailed(links)
+    n = 2 * links // MEAN_DEGREE
+    ends = np.cumsum(np.minimum(8 * (1 + random.pareto(1.5, n)), 500).astype(int))
+    starts = np.concatenate([[0], ends])
+    inside = edges[: links // 2]
+    group = ends.searchsorted(inside[:, 0], side="right")
+    inside[:, 1] = random.integers(starts[group], np.minimum(ends[group], n))
+    return edges
+
+
 def dense(nodes, links):
     """Uniform pairs. At the size of STRING's human network, a batch takes over 2³¹ steps."""
     return np.random.default_rng(0).integers(0, nodes, (links, 2))
@@ -28,6 +41,7 @@ GENERATED = {
     "dense-6M": lambda: dense(19_600, 7_000_000),
     "heavy-100K": lambda: heavy_tailed(10**5),
     "grid": lambda: grid(708),
+    "clustered-1M": lambda: clustered(10**6),
     "heavy-1M": lambda: heavy_tailed(10**6),
     "heavy-10M": lambda: heavy_tailed(10**7),
 }

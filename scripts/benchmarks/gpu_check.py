@@ -50,6 +50,12 @@ DEVICE_TESTS = [
     "evaluation",
     "graph",
     "memory",
+    "filters",
+    "lists",
+    "one_side",
+    "stack_groups",
+    "sweep",
+    "trees",
 ]
 KINDS = ["score", "predict", "recommend"]
 HEADLINE = [
@@ -62,12 +68,13 @@ WITH_LINKS = [*HEADLINE[:-1], "score l3", "recommend jaccard"]
 OTHERS = [f"{kind} {index}" for kind in KINDS for index in ["cn", "jaccard", "pa", "l3", "lp", "car"]]
 OTHERS += ["score mi", "predict mi", "score pe"]
 SOLVED = ["score act:sketch=64", "score cosplus:sketch=64", "score katz:length=3", "predict katz"]
-FEW_SOLVED = [f"score {index}" for index in ["katz", "act", "cosplus"]]
+FEW_SOLVED = [f"score {index}" for index in ["katz", "act", "cosplus", "pagerank"]]
 FACTORISED = [f"{kind} {index}" for kind in KINDS for index in ["katz:epsilon=0.01", "act", "cosplus"]]
 BIPARTITE = [
     "score pmis",
     "recommend pmis",
-    *(f"recommend {index}" for index in ["cosine", "plp", "cra", "cn"]),
+    *(f"recommend {index}" for index in ["cosine", "plp", "cra", "cn", "linkprop", "popular"]),
+    "similar salton",
 ]
 COLUMNS = [
     "job",
@@ -257,6 +264,7 @@ def main():
         (dense, AT_SCALE, make_workload(dense, num_pairs)),
         (many_nodes, AT_SCALE, make_workload(many_nodes, num_pairs)),
         (two_sided, BIPARTITE, bipartite_work),
+        (two_sided, ["score chebyshev"], bipartite_work._replace(pairs=bipartite_work.pairs[:2000])),
         (graph, SOLVED, work),
         (graph, FEW_SOLVED, work._replace(pairs=work.pairs[:128])),
         (small, FACTORISED, make_workload(locate(small, args.data), num_pairs)),

@@ -22,18 +22,20 @@ def implicit_models(threads):
     from implicit.als import AlternatingLeastSquares
     from implicit.nearest_neighbours import BM25Recommender
 
+    als = {"factors": 256, "regularization": 60, "alpha": 40, "random_state": 0}
     return {
-        "implicit ALS": AlternatingLeastSquares(256, 60, 40, random_state=0, num_threads=threads),
-        "implicit ItemKNN": BM25Recommender(K=300, num_threads=threads),
+        "implicit ALS": partial(AlternatingLeastSquares, **als, num_threads=threads),
+        "implicit ItemKNN": partial(BM25Recommender, K=300, num_threads=threads),
     }
 
 
-def implicit_lists(model, links):
+def implicit_lists(new_model, links):
     from threadpoolctl import threadpool_limits
 
     matrix = sp.csr_matrix((np.ones(len(links)), tuple(links.T)))
     users = np.arange(matrix.shape[0])
     with threadpool_limits(1, "blas"):  # as implicit asks; it has threads of its own
+        model = new_model()
         model.fit(matrix, show_progress=False)
         items, scores = model.recommend(users, matrix, N=TOP)
     lists = pd.DataFrame({"source": users.repeat(TOP), "target": items.ravel(), "score": scores.ravel()})

@@ -92,6 +92,10 @@ class Tplink(Tool):
         lists = self.tp.recommend(self.graph, index, TOP_PER_NODE)
         return tuple(column.to_numpy() for _, column in lists.items())
 
+    def similar(self, index):
+        lists = self.tp.similar(self.graph, index, top=TOP_PER_NODE)
+        return tuple(column.to_numpy() for _, column in lists.items())
+
     def evaluate(self, index):
         table = self.tp.evaluate(self.graph, index, repeats=1, cold="keep", exact=False)  # as the peers do
         return table[["auc", "precision"]].to_numpy()[0]
