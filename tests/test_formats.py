@@ -394,3 +394,10 @@ def test_a_wide_weighted_matrix_is_known_by_its_first_rows(load, labelled):
     ring = nx.to_pandas_adjacency(nx.cycle_graph([f"n{i}" if i % 2 else f"m{i}" for i in range(400)])) / 3
     graph = load(ring.to_csv(index=labelled, header=labelled, index_label="gene"))
     assert (graph.num_nodes, graph.num_edges) == (400, 400)
+
+
+def test_conditions_name_the_columns_of_movielens(tmp_path):
+    file = tmp_path / "ratings.dat"
+    file.write_text("1::7::5::100\n1::8::3::200\n2::7::4::300\n")
+    assert tp.load(file, where="rating>=4").to_pandas().values.tolist() == [[1, 7], [2, 7]]
+    assert tp.load(file, where=["rating>=4", "time<300"]).to_pandas().values.tolist() == [[1, 7]]

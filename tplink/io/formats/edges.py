@@ -16,6 +16,7 @@ from tplink.io.links import Links
 from tplink.io.source import Source
 from tplink.io.tables.blocks import parse_block
 from tplink.io.tables.cells import is_integer, number_in_two_spellings
+from tplink.io.tables.conditions import CONDITION
 from tplink.io.tables.plan import Plan, describe_header, make_plan
 from tplink.io.tables.reader import collect, links_of, text_table
 from tplink.io.tables.rows import Chunk
@@ -85,8 +86,18 @@ def fields_in_first_row(source: Source, sep: str) -> int:
     return len(fields_of(lines.text[0].as_py(), parse_separator(source.options.sep or sep)))
 
 
+def _by_position(condition: str) -> str:
+    """Turn a condition such as rating>=4 into 3>=4, if its title is one of FIXED_COLUMNS."""
+    if match := CONDITION.fullmatch(str(condition)):
+        for position, usual_titles in FIXED_COLUMNS.values():
+            if match[1].strip().lower() in usual_titles:
+                return f"{position}{match[2]}{match[3]}"
+    return condition
+
+
 def place_weights_and_times(source: Source, sep: str) -> None:
     """Point the options at the third and fourth column, where a format without a header has these."""
+    source.options = replace(source.options, where=[_by_position(text) for text in source.options.where])
     num_fields = fields_in_first_row(source, sep)
     for option, (position, usual_titles) in FIXED_COLUMNS.items():
         asked = getattr(source.options, option)
