@@ -15,6 +15,7 @@ FIT = "Fit an index to the graph, and write the model to a .tpmodel file (-o), w
 NAMES = "names with commas between, or a file with one on each line"
 EXAMPLES = """examples:
   tplink predict example:lesmis
+  tplink predict ppi.tsv -i stack --details --report candidates.html
   tplink recommend ppi.tsv.gz -i ra --top 5 -o best.csv
   tplink score ppi.tsv pairs.tsv -i cn,ra,pic:beta=0.4
   tplink evaluate ppi.tsv --plot indices.png
@@ -32,12 +33,16 @@ class Parser(argparse.ArgumentParser):
 
 def _add_ranking(command: argparse.ArgumentParser, top: int) -> None:
     """Add the options of `predict` and `recommend`. `top` is the default length of a list."""
-    index = "see `tplink indices`, or a .tpmodel file (default: pic:beta=0.4, or plp if bipartite)"
+    index = (
+        "how to score pairs: stack learns a blend from the graph, and is slow but usually the most accurate;"
+        " auto picks the best formula for the graph; or name a formula from `tplink indices`, or a .tpmodel"
+        " file (default: pic:beta=0.4, or plp if bipartite)"
+    )
     command.add_argument("-i", "--index", help=index)
     command.add_argument("--top", type=int, default=top, metavar="N", help="how many (default: %(default)s)")
     command.add_argument("--candidates", metavar="NAMES", help=f"only these nodes as targets: {NAMES}")
-    command.add_argument("--exclude", metavar="FILE", help="pairs that are known already")
-    command.add_argument("--fill", action="store_true", help="top short lists up by degree, with score 0")
+    command.add_argument("--exclude", metavar="FILE", help="a file of pairs that are never listed")
+    command.add_argument("--fill", action="store_true", help="complete short lists by degree, with score 0")
     command.add_argument("--keep-links", action="store_true", help="rank the graph's own links too")
     details = "add each pair's rank, degrees and main shared neighbours or paths, and any row below --where"
     command.add_argument("--details", action="store_true", help=details)
@@ -92,7 +97,7 @@ def _add_sharing(command: argparse.ArgumentParser) -> None:
         type=int,
         default=1,
         metavar="N",
-        help="cut the work at least so finely (default: by its size)",
+        help="cut the work into at least N parts (default: by its size)",
     )
 
 
@@ -100,7 +105,7 @@ def build_parser() -> Parser:
     """Return the parser of all commands."""
     parser = Parser(
         prog="tplink",
-        description="Predict the missing links of a graph from its shape alone.",
+        description="Predict the missing links of a graph, and show the evidence for them.",
         epilog=EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )

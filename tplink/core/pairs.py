@@ -71,12 +71,12 @@ class Pairs:
 
     @cached_property
     def kx(self) -> Tensor:
-        """The degree of one end."""
+        """The degree of x, which is the source in a bipartite or directed graph."""
         return self.degree.index_select(0, self.x)
 
     @cached_property
     def ky(self) -> Tensor:
-        """The degree of the other end."""
+        """The degree of y, the other end."""
         return self.degree.index_select(0, self.y)
 
     def at_ends(self, values: Tensor) -> tuple[Tensor, Tensor]:

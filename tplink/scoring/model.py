@@ -37,10 +37,14 @@ class Model:
     """What an index has chosen and learned on a graph. It holds none of the graph's links.
 
     Make one with `fit` or `load_model`, and pass it wherever an index is expected.
+
+    Attributes:
+        requested: The index that was asked for, such as "auto".
+        kind: The kind of graph that it suits: "unipartite", "bipartite" or "directed".
     """
 
-    requested: str  # the index that was asked for, such as "auto"
-    kind: str  # of graph
+    requested: str
+    kind: str
     fit: Fit
     node_names: tuple[pd.Index, ...]  # of each side, if the model holds a vector for each node; else empty
     link_sample: np.ndarray  # the smallest hashes of the links that it was fitted on, to know them again
