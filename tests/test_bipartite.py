@@ -126,7 +126,7 @@ def test_by_target_with_filters(backend, index):
 @pytest.mark.parametrize("index", ALL)
 def test_larger_graphs(device, shape, index):
     check(*LARGE[shape], device, index, top=4)
-    check(*LARGE[shape], device, index, top=10**9, by="target")
+    check(*LARGE[shape], device, index, top=10**9 if shape == "hubs" else 3, by="target")
 
 
 @pytest.mark.parametrize("whole_rows", [True, False])

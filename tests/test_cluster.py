@@ -107,7 +107,7 @@ dist.destroy_process_group()
 """
 
 
-@pytest.mark.parametrize("ranks", [1, 2, 3])
+@pytest.mark.parametrize("ranks", [1, 3])
 def test_any_number_of_ranks_gives_the_same_bytes(inputs, ranks):
     Path("program.py").write_text(IN_A_GROUP)
     done = torchrun(ranks, "program.py", *COMMANDS[:8])

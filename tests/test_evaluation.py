@@ -287,10 +287,10 @@ def test_precision_within_a_tie_far_longer_than_the_list(device):
     assert table.precision.tolist() == pytest.approx([2 / 435] * 2)
 
 
-def test_a_tied_pair_counts_once(backend):
+def test_a_tied_pair_counts_once(device):
     """Precision alone counts the ties at the end of a short list. With the AUC, it counts all pairs."""
-    graph = tp.Graph(nx.windmill_graph(12, 4), device=backend)
-    indices = oracle.INDICES if backend == "cpu" else ["act", "ra"]
+    graph = tp.Graph(nx.windmill_graph(12, 4), device=device)
+    indices = oracle.INDICES
     alone, with_auc = (
         tp.evaluate(graph, indices, 0.2, 1, top=2, cold="keep", metrics=names).precision
         for names in ("precision", "auc,precision")

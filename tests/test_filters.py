@@ -212,3 +212,10 @@ def test_pagerank_agrees_with_networkx(index):
 def test_refusals(index, message):
     with pytest.raises(tp.TplinkError, match=message):
         tp.score(tp.Graph(WORKED, bipartite=True, device="cpu"), WORKED_PAIRS, index)
+
+
+@pytest.mark.parametrize("by", ["source", "target"])
+def test_ordering_the_nodes_by_region_changes_no_list(by, monkeypatch):
+    expected = tp.recommend(random_graph("bipartite", size=30)[0], "chebyshev", 5, by=by)
+    monkeypatch.setattr("tplink.solvers.graph_filter.FEWEST_NODES_FOR_REGIONS", 0)
+    assert tp.recommend(random_graph("bipartite", size=30)[0], "chebyshev", 5, by=by).equals(expected)

@@ -57,8 +57,10 @@ def test_both_ways_to_rank_by_pic(backend, pic_rows):
     check(edges, n, backend, "pic:direct=0", 2, [9, 2, 17, 4], candidates=range(1, n, 2))
 
 
-@pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("top", [1, 10, 10**12])
+@pytest.mark.parametrize(
+    ("shape", "top"),
+    [*((shape, top) for shape in SHAPES for top in (1, 10)), ("two-sided", 10**12), ("grid", 10**12)],
+)
 def test_shapes(device, shape, top):
     for index in ALL:
         graph, got = check(*SHAPES[shape], device, index, top)

@@ -238,6 +238,7 @@ def test_ctrl_c_ends_jobs_whose_steps_cannot_be_counted():
     """The CPU time after the signal stands for the wait, as it does not depend on other processes."""
     program = """
 import os, signal, threading, time, numpy as np, torch, tplink as tp
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background would ignore it
 torch.set_num_threads(1)
 side = np.arange(490_000).reshape(700, 700)
 grid = np.concatenate([np.stack([side[:, 1:], side[:, :-1]], 2).reshape(-1, 2),

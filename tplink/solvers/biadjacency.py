@@ -50,18 +50,20 @@ class Biadjacency:
     """The two sides of a bipartite or directed graph. A node's *local id* is its position in its side.
 
     Attributes:
-        sources, targets: The ids of each side, in ascending order.
+        sources, targets: The ids of each side, in ascending order or, if given, by `region` [n].
         of_sources: The matrix R, with a row for each source and a column for each target.
         of_targets: The lists of the targets. It is Rᵀ, except that a newcomer has a row but no column.
     """
 
-    def __init__(self, adjacency: Adjacency) -> None:
+    def __init__(self, adjacency: Adjacency, region: Tensor | None = None) -> None:
         graph = adjacency.graph
-        self.sources = (~graph.is_target).nonzero().squeeze(1)
-        self.targets = graph.is_target.nonzero().squeeze(1)
-        self.local_id = (
-            torch.where(graph.is_target, graph.is_target.cumsum(0), (~graph.is_target).cumsum(0)) - 1
-        )
+        ids = torch.arange(graph.num_nodes, device=graph.device)
+        in_order = ids if region is None else region.argsort(stable=True)
+        self.sources = in_order[~graph.is_target[in_order]]
+        self.targets = in_order[graph.is_target[in_order]]
+        self.local_id = torch.empty_like(ids)
+        for side in (self.sources, self.targets):
+            self.local_id[side] = ids[: len(side)]
         self.of_sources = self._rows(adjacency, self.sources, len(self.targets))
         self.of_targets = self._rows(adjacency, self.targets, len(self.sources))
 

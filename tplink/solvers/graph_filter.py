@@ -10,11 +10,13 @@ are with R itself, and need no weights unless the graph has them.
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from tplink.core import ops
 from tplink.core.adjacency import Adjacency
+from tplink.core.topology import Topology
 from tplink.solvers.biadjacency import Biadjacency, Rectangle
 from tplink.solvers.pieces import LEAST_WIDTH
 from tplink.solvers.singular import right_singular_vectors
@@ -22,6 +24,25 @@ from tplink_kernels.arrays import Addends
 from tplink_kernels.ragged import links_of
 
 Cells = tuple[Tensor, Tensor]  # the rows and the columns of some distinct cells of a block
+
+REGIONS = 32
+REGION_ROUNDS = 6
+FEWEST_NODES_FOR_REGIONS = 20_000  # with fewer, a block fits the cache anyway
+
+
+def _regions(graph: Topology) -> Tensor | None:
+    """Number some regions of the graph, so that a product finds most neighbours in the CPU's cache.
+
+    Random values are averaged over neighbours a few times, and a node's region is its largest value. The
+    order of the nodes changes no sum, as each list keeps its own.
+    """
+    if graph.num_nodes < FEWEST_NODES_FOR_REGIONS or graph.device.type != "cpu" or graph.has_newcomers:
+        return None
+    noise = torch.from_numpy(np.random.default_rng(0).standard_normal((graph.num_nodes, REGIONS)))
+    values = noise.mul_(graph.is_target[:, None])
+    for _ in range(2 * REGION_ROUNDS):
+        values = ops.scaled_sums(graph.csr, None, values, 1 / graph.degree.clamp(min=1), None)
+    return (values + ops.neighbour_sums(graph.csr, None, values)).argmax(1)
 
 
 class GraphFilter:
@@ -42,7 +63,7 @@ class GraphFilter:
         self.graph = adjacency.graph
         self.coefficients = coefficients
         self.vector_weight = vector_weight
-        self.sides = sides = Biadjacency(adjacency)
+        self.sides = sides = Biadjacency(adjacency, _regions(self.graph))
         strength = adjacency.strength.masked_fill(self.graph.degree == 0, 1)  # spares a division by 0
         source_strength = strength[sides.sources]
         target_strength = strength[sides.targets]
