@@ -117,6 +117,16 @@ def test_any_number_of_ranks_gives_the_same_bytes(inputs, ranks):
         assert Path(f"{number}.parquet").read_bytes() == Path("alone.parquet").read_bytes(), command
 
 
+def test_ranks_pass_their_thresholds_round_between_two_long_passes(inputs):
+    command = "recommend example:scalefree:nodes=4000:links=30 --top 3 --device cpu"
+    spy = "import tplink.ranking.shards as s; run = s._in_two_passes; "
+    spy += "s._in_two_passes = lambda *a: print('in two passes') or run(*a)\n"
+    Path("program.py").write_text(spy + "import tplink.cli.main as cli; cli.program()")
+    done = torchrun(2, "program.py", *command.split(), "-o", "ranks.tsv")
+    assert done.returncode == 0 and done.stdout.count("in two passes") == 2, done.stderr
+    assert Path("ranks.tsv").read_text() == inputs(command)[1]
+
+
 def test_only_rank_0_prints(inputs):
     done = torchrun(2, "-m", "tplink", "recommend", "graph.tsv", "--device=cpu")
     assert (done.returncode, done.stdout) == (0, inputs("recommend graph.tsv")[1])

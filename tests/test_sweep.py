@@ -121,8 +121,7 @@ def test_leaves_that_share_a_list_get_their_own(index, device, monkeypatch):
     options = {"top": 4, "exclude": [(leaves[0], 10), (159, 4)], "candidates": graph.nodes[::2]}
     calls = [{"top": 4}, options, {"top": 2, "nodes": graph.nodes[::-1][:120]}]
     expected = [tp.recommend(graph, index, **call) for call in calls]
-    monkeypatch.setattr("tplink.ranking.leaves.LEAST_HUB_DEGREE", 10)
-    monkeypatch.setattr("tplink.ranking.ranker.Ranker._sharing_lists_pays", lambda ranker, top_k: True)
+    monkeypatch.setattr("tplink.ranking.ranker.Ranker._shares_lists", lambda ranker, top_k: True)
     for call, table in zip(calls, expected):
         pd.testing.assert_frame_equal(tp.recommend(graph, index, **call), table)
 

@@ -1,5 +1,7 @@
 """Find the best pairs of an index, within the memory budget."""
 
+from functools import reduce
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -75,7 +77,7 @@ class Ranker:
             index.prepare(graph, workload_of(job, top_k, kept_links))
             check_promises(index, graph)
             self.scans = index.scans(graph, top_k.sources)
-            row_sizes = torch.stack([scan.steps for scan in self.scans]).amax(0)
+            row_sizes = reduce(torch.maximum, (scan.steps for scan in self.scans))
             self.most_entries = top_k.most_entries(row_sizes + graph.num_nodes if fill else row_sizes)
         if kept_links:
             self.most_entries += top_k.most_entries(graph.degree.long())
@@ -147,17 +149,26 @@ class Ranker:
         if self.proposers:
             self._search_shortlist(top_k)
             return top_k.best
-        if has_large_hub(top_k) and not self.index.tells_leaves_apart(top_k.graph):
-            if isinstance(top_k, GlobalTopK):
-                top_k.leave_out(surplus_leaves(top_k))
-            elif isinstance(top_k, PerNodeTopK) and self._sharing_lists_pays(top_k):
-                top_k.set_best(with_shared_lists(top_k, self._search_scans))
-                return top_k.best
+        if isinstance(top_k, GlobalTopK) and not self.index.tells_leaves_apart(top_k.graph):
+            top_k.leave_out(surplus_leaves(top_k))
+        if isinstance(top_k, PerNodeTopK) and self._shares_lists(top_k):
+            top_k.set_best(with_shared_lists(top_k, self._search_scans))
+            return top_k.best
         return self._search_scans(top_k, so_far)
 
-    def _sharing_lists_pays(self, top_k: PerNodeTopK) -> bool:
-        """Say whether the rows of leaves take enough of the work to look for those that are alike."""
+    def has_two_long_passes(self) -> bool:
+        """Say whether the search is only the `first_pass` and `second_pass` of one scan, and a long one."""
+        top_k = self.top_k
+        if self.proposers or self.kept_links or not isinstance(top_k, PerNodeTopK) or len(self.scans) > 1:
+            return False
+        scan = self.scans[0]
+        return scan.one_sided and scan.loosening_pays(top_k.rows) and not self._shares_lists(top_k)
+
+    def _shares_lists(self, top_k: PerNodeTopK) -> bool:
+        """Say whether leaves score alike, and their rows take enough of the work to share their lists."""
         graph = top_k.graph
+        if not has_large_hub(top_k) or self.index.tells_leaves_apart(graph):
+            return False
         scan = self._scans_for(top_k)[0]
         rows = graph.ids if scan.one_sided or scan.transposed else top_k.rows
         if len(rows) < FEWEST_SHARED_LISTS or graph.has_newcomers:

@@ -72,12 +72,22 @@ class Search:
         else:
             for is_first_pass in parts([True, False], "ranking"):
                 if is_first_pass:
-                    self._search_in_order()
-                    del self.last_proposals[1:]  # the second pass visits every row again
-                    if self.is_loose:
-                        self._pass_over_listed_pairs()
+                    self.first_pass()
                 else:
-                    self._search_and_merge(self.first_keep * GROWTH)
+                    self.second_pass()
+        return self.top_k.best
+
+    def first_pass(self) -> Entries:
+        """Give the empty lists of a one-sided scan their thresholds, and return the lists so far."""
+        self._search_in_order()
+        del self.last_proposals[1:]  # the second pass visits every row again
+        return self.top_k.best
+
+    def second_pass(self) -> Entries:
+        """Find all that beats those thresholds, and return the lists."""
+        if self.is_loose:
+            self._pass_over_listed_pairs()
+        self._search_and_merge(self.first_keep * GROWTH)
         return self.top_k.best
 
     def _search_in_order(self) -> None:
@@ -98,7 +108,9 @@ class Search:
         starts, neighbours = self.top_k.graph.csr
         last = (starts[rows + 1] - 1).clamp_(min=0)
         first, second = (neighbours[(starts[rows] + offset).minimum(last)].long() for offset in (0, 1))
-        return rows[pack(first, second).argsort(stable=True)]
+        rows = rows[pack(first, second).argsort(stable=True)]
+        has_list = self.top_k.list_of(rows) >= 0  # the others need only the columns that have one
+        return torch.cat([rows[has_list], rows[~has_list]])
 
     def _pass_over_listed_pairs(self) -> None:
         """Offer the listed pairs to their other ends too, so that no later pass need score them again."""

@@ -4,11 +4,12 @@ import torch
 from torch import Tensor
 
 from tplink.distributed.balance import deal_rows
-from tplink.distributed.checkpoint import Shard, WorkSoFar
+from tplink.distributed.checkpoint import Shard, WorkSoFar, digest
 from tplink.distributed.workers import Workers
 from tplink.ranking.kept_links import KeptLinks
 from tplink.ranking.leaves import surplus_leaves
 from tplink.ranking.ranker import Ranker, as_shard, from_shard
+from tplink.ranking.search import Search
 from tplink.ranking.top_k import PerNodeTopK, TopK
 from tplink.scoring.job import Job
 from tplink_kernels.arrays import Entries
@@ -51,12 +52,56 @@ def _merged(top_k: TopK, shards: list[Shard]) -> Entries:
     return top_k.best
 
 
+def _lists_of_shard(top_k: TopK, is_in_shard: Tensor) -> PerNodeTopK:
+    """Return an empty top-k for some of the sources."""
+    return PerNodeTopK(top_k.graph, top_k.known, top_k.target, top_k.top, top_k.rows[is_in_shard])
+
+
+def _in_two_passes(ranker: Ranker, count: int, shard_of: Tensor) -> Entries | None:
+    """Return the lists of a one-sided scan, with the thresholds passed round between its two passes.
+
+    A shard on its own must visit all rows in the second pass. Here each visits only its share of them.
+    """
+    top_k = ranker.top_k
+    workers = ranker.job.workers
+    device = top_k.graph.device
+    (scan,) = ranker.scans
+
+    def first_pass(shard: int, _: WorkSoFar) -> Shard:
+        """Give the lists of one shard their first pairs."""
+        part = _lists_of_shard(top_k, shard_of == shard)
+        return as_shard(Search(scan, part, ranker.workspace, ranker.index).first_pass())
+
+    name = digest("first pass", top_k.rows, top_k.target)
+    shards = workers.run([name], count, first_pass)
+    first_lists = from_shard(workers.once(name, lambda: as_shard(_merged(top_k, shards or []))), device)
+    shard_of_row = deal_rows(scan.steps.double(), count)
+
+    def second_pass(shard: int, _: WorkSoFar) -> Shard:
+        """Search the rows of one shard for all lists, and return the lists that have changed."""
+        lists = top_k.emptied()
+        lists.set_best(first_lists)
+        lists.row_mask = shard_of_row == shard
+        best = Search(scan, lists, ranker.workspace, ranker.index).second_pass()
+        has_changed = (lists.threshold != top_k.threshold) | (lists.threshold_name != top_k.threshold_name)
+        return as_shard(best.take((has_changed | (lists.threshold == -torch.inf))[best.x]))
+
+    top_k.set_best(first_lists)
+    if (shards := workers.run(["second pass", name], count, second_pass)) is None:
+        return None
+    return top_k.best_of(Entries.join([first_lists, *(from_shard(shard, device) for shard in shards)]))
+
+
 def best_in_shards(job: Job, top_k: TopK, fill: bool, kept_links: KeptLinks | None) -> Entries | None:
     """Return the lists, or None in a process that does not get the result."""
     ranker = Ranker(job, top_k, fill, kept_links)
     workers = job.workers
     count, shard_of = _deal(ranker, workers)
     ranker.reserve(STORED_ENTRY_BYTES * ranker.most_entries * (count if top_k.sources is None else 1))
+    # The tasks of a job array cannot wait for each other.
+    if workers.size > 1 and not workers.task and ranker.has_two_long_passes():
+        best = _in_two_passes(ranker, count, shard_of)
+        return None if best is None else ranker.listed(best)
 
     def compute(shard: int, so_far: WorkSoFar) -> Shard:
         """Search the rows of one shard, and return its lists."""
@@ -64,9 +109,7 @@ def best_in_shards(job: Job, top_k: TopK, fill: bool, kept_links: KeptLinks | No
             part = top_k.emptied()
             part.row_mask = shard_of == shard
         else:
-            part = PerNodeTopK(
-                top_k.graph, top_k.known, top_k.target, top_k.top, top_k.sources[shard_of == shard]
-            )
+            part = _lists_of_shard(top_k, shard_of == shard)
         return as_shard(ranker.search(part, so_far))
 
     shards = workers.run([top_k.rows, top_k.target], count, compute)

@@ -191,7 +191,7 @@ class PerNodeTopK(TopK):
         self.rows = self.sources = sources
         self.list_number = torch.full_like(graph.name_rank, -1)
         self.list_number[sources] = torch.arange(len(sources), device=graph.device)
-        self.threshold = self.first_threshold = torch.where(self.list_number < 0, torch.inf, self.threshold)
+        self.first_threshold = self.threshold.fill_(torch.inf).index_fill_(0, sources, -torch.inf)
 
     def may_enter(self, scored: Entries) -> Tensor:
         return beats_threshold(self.wanted(self.top), *scored)

@@ -17,9 +17,9 @@ import torch
 from tplink_kernels.arrays import ALMOST_ZERO, DIGITS, Array, Csr, Entries, Rescaling, Wanted
 from tplink_kernels.cpu.elementwise import round_score
 from tplink_kernels.cpu.heap import heapify, sink, sort_heap, worse
-from tplink_kernels.cpu.lists import links, locate, positions
+from tplink_kernels.cpu.lists import degree, links, locate, positions
 from tplink_kernels.cpu.parallel import in_parallel, running_total
-from tplink_kernels.cpu.runtime import helper, inlined, kept, node_id, signed, unsigned
+from tplink_kernels.cpu.runtime import helper, inlined, kept, kernel, node_id, signed, unsigned
 
 ROUNDING_MARGIN = 10.0 ** (1 - DIGITS)  # Rounding never raises a value by this fraction.
 RUN_LENGTH = 64  # This many consecutive columns are tested at once, with vector instructions.
@@ -167,13 +167,28 @@ def harvest(
     return output_start + size
 
 
+@kernel
+def _list_columns(
+    graph: Csr[Array], has_lists: bool, wanted: Wanted[Array], columns: Array, steps_before: Array
+) -> int:
+    """Fill in the two results of `wanted_columns`, and return the number of columns."""
+    count = steps = steps_before[0] = 0
+    for y in positions(0, len(wanted.target)):
+        # A column matters if it can enter the list of one of the rows, or if a row can enter its own list.
+        is_column = (wanted.target[y] & has_lists) | (wanted.mirrored & (wanted.threshold[y] < np.inf))
+        columns[unsigned(count)] = y
+        count += is_column
+        steps += is_column * (degree(graph, signed(y)) + 1)
+        steps_before[y + unsigned(1)] = steps
+    return count
+
+
 def wanted_columns(graph: Csr[Array], rows: Array, wanted: Wanted[Array]) -> tuple[Array, Array]:
     """Return the columns that could be wanted, and for each id the steps of reading those below it."""
-    has_list = wanted.threshold < np.inf
-    # A column matters if it can enter the list of one of the rows, or if a row can enter its own list.
-    is_column = (wanted.target & has_list[rows].any()) | (has_list & wanted.mirrored)
-    steps_before = running_total((np.diff(graph.starts) + 1) * is_column)
-    return np.flatnonzero(is_column).astype(np.uint32), steps_before
+    columns = np.empty(len(graph.starts), np.uint32)
+    steps_before = np.empty_like(graph.starts)
+    count = _list_columns(graph, bool((wanted.threshold[rows] < np.inf).any()), wanted, columns, steps_before)
+    return columns[:count], steps_before
 
 
 @kept

@@ -13,7 +13,7 @@ from tplink_kernels.cpu.heap import sink
 from tplink_kernels.cpu.lists import degree, links, positions
 from tplink_kernels.cpu.prefetch import fetch_list
 from tplink_kernels.cpu.row import ALL_COLUMNS, RUN_LENGTH, Row, run_reaches
-from tplink_kernels.cpu.runtime import helper, inlined, node_id, signed, unsigned
+from tplink_kernels.cpu.runtime import helper, inlined, kept, node_id, signed, unsigned
 
 LOOKUP_STEPS = 20  # Fetching a column's list takes as long as this many steps.
 SAMPLE_FACTOR = 16  # The first threshold comes from a sample of this many columns for each that is kept.
@@ -28,16 +28,17 @@ class Scratch(NamedTuple):
     contenders: Array  # uint32 [n + 1], the columns that can still be kept
     values: Array  # float64 [n], the contenders' sums while the row is cleared
 
-    @staticmethod
-    def new(num_nodes: int, max_degree: int) -> "Scratch":
-        """Allocate the arrays for a graph of this size."""
-        return Scratch(
-            weight_before=np.zeros(max_degree + 1),
-            is_hub=np.zeros(num_nodes, np.uint8),
-            hubs_found=np.empty(max_degree + 1, np.uint32),
-            contenders=np.empty(num_nodes + 1, np.uint32),
-            values=np.empty(num_nodes),
-        )
+
+@kept
+def skipping_scratch(num_nodes: int, max_degree: int) -> Scratch:
+    """Return one thread's arrays for a graph of this size."""
+    return Scratch(
+        weight_before=np.zeros(max_degree + 1),
+        is_hub=np.zeros(num_nodes, np.uint8),
+        hubs_found=np.empty(max_degree + 1, np.uint32),
+        contenders=np.empty(num_nodes + 1, np.uint32),
+        values=np.empty(num_nodes),
+    )
 
 
 @helper

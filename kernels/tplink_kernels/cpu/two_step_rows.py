@@ -29,6 +29,7 @@ from tplink_kernels.cpu.skipping import (
     look_up,
     lookup_steps,
     raise_threshold,
+    skipping_scratch,
 )
 
 # Skipping hubs pays only if it saves this many steps, plus one for each column in use.
@@ -180,5 +181,5 @@ def two_step_rows(
         lambda first, end, *scratch: _two_step_rows(lists, nodes[first:end], *common_arguments, *scratch),
         steps[nodes],
         filters,
-        lambda: [Scratch.new(len(steps), largest_degree(lists))],
+        lambda: [skipping_scratch(len(steps), largest_degree(lists))],
     )

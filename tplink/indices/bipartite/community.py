@@ -85,11 +85,10 @@ class CommunityJaccard(Community):
 
     def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
         sizes = ThreeStepScan(graph, reached(graph), halves=(True, True))  # a hair above whole numbers
-        return [
-            FormulaScan(
-                sizes, lambda pairs, size: self.of_size(pairs, size.floor()), exact=True, least=torch.mul
-            )
-        ]
+        scan = FormulaScan(
+            sizes, lambda pairs, size: self.of_size(pairs, size.floor()), exact=True, least=torch.mul
+        )
+        return [scan] if sources is None else [SeedScan(graph, _paths(graph)), scan]
 
 
 @register
