@@ -133,7 +133,7 @@ def test_lists_on_a_gpu(simulated):
 
 def test_notes_on_tables_and_on_the_kinds_of_metric(caplog):
     caplog.set_level(logging.INFO)
-    rows = pd.DataFrame([(0, 3, 1), (0, 99, 2)])
+    rows = pd.DataFrame([(0, 3, 1), (0, 99, 2)], columns=["source", "target", "score"])
     table = tp.evaluate(tp.Graph(WORKED), ["cn", rows], split="last", repeats=2, cold="keep")
     assert table["index"].tolist() == ["cn", "table"]
     assert "skipped 1 of 2 rows" in caplog.text
@@ -236,3 +236,33 @@ def test_a_cutoff_on_the_command_line(run):  # noqa: F811
     out = run("evaluate log -i cn --cutoff 2024-02-01 --metrics auc", log=log)[1]
     assert out.splitlines()[1].startswith("cn\t0.75\t")
     assert "needs the links' times" in run("evaluate log --no-time --cutoff 3")[2]
+
+
+OTHER_LISTS = pd.DataFrame({"user": [1, 1, 2, 2], "item": [2, 3, 1, 3], "rank": [1, 2, 1, 2]})
+
+
+@pytest.mark.parametrize(
+    "lists",
+    [
+        OTHER_LISTS.rename(columns={"rank": "Position"}),
+        OTHER_LISTS[["user", "rank", "item"]].assign(score=[0.9, 0.5, 0.9, 0.5]),
+        OTHER_LISTS.assign(prediction=[0.9, 0.5, 0.9, 0.5]),
+        OTHER_LISTS.reset_index(),
+        OTHER_LISTS[["item", "user", "rank"]].set_axis(["movieId", "userId", "rank"], axis=1),
+    ],
+    ids=lambda lists: ",".join(lists),
+)
+def test_lists_are_read_by_their_titles_from_a_table_or_a_file(lists, run):  # noqa: F811
+    train = pd.DataFrame({"user": [1, 2, 3, 3, 3], "item": [1, 2, 1, 2, 3]})
+    test = pd.DataFrame({"user": [1, 2], "item": [2, 1]})
+    assert tp.evaluate(tp.Graph(train), {"other": lists}, test=test, metrics="ndcg@2")["ndcg@2"][0] == 1
+    for name, table in {"train": train, "test": test, "lists": lists}.items():
+        table.to_csv(f"{name}.csv", index=False)
+    _, out, notes = run("evaluate train.csv --test test.csv -i lists.csv --metrics ndcg@2")
+    assert out.split()[-1:] in (["1"], ["1.0"]), notes
+
+
+def test_a_column_that_may_hold_ranks_needs_a_title_that_says_so():
+    graph = tp.Graph([(1, 1), (2, 2), (3, 1), (3, 2), (3, 3)], bipartite=True)
+    with pytest.raises(tp.TplinkError, match="'k' may hold ranks or scores"):
+        tp.evaluate(graph, {"other": OTHER_LISTS.rename(columns={"rank": "k"})}, test=[(1, 2)])

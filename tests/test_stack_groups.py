@@ -84,8 +84,9 @@ def test_the_anchor_finds_the_line_that_made_the_labels():
     offset = random.normal(-2, 1, len(restored))
     log_odds = -10 + 2 * np.arcsinh(restored / NOISE[RESTORED]) - offset
     is_link = random.logistic(size=len(restored)) < log_odds
-    anchor = Anchor.fitted({RESTORED: restored}, offset, is_link)
-    assert anchor[1:] == pytest.approx((-10, 2, (restored[is_link] > 0.5).mean()), rel=0.03)
+    weight = (restored[is_link] > 0.5).mean()
+    anchor = Anchor.fitted({RESTORED: restored}, log_odds, offset, is_link)  # as if the trees were right too
+    assert anchor[1:] == pytest.approx((-10 * weight, 2 * weight, 1 - weight), rel=0.03)
 
 
 def check_model(graph, model, pair, path):
@@ -123,6 +124,6 @@ def test_links_that_are_missing_in_groups_are_found_in_a_dense_graph(monkeypatch
     pairs = np.stack([x, y], 1)
     graph = tp.Graph(pairs[is_link & ~is_missing], device="cpu")
     model = tp.fit(graph, "stack")
-    assert model.scorer(graph).anchor.weight > 0.9
+    assert model.scorer(graph).anchor.signal == RESTORED
     assert tp.score(graph, pairs[is_missing], model).min() > tp.score(graph, pairs[~is_link], model).max()
     check_model(graph, model, (0, 12), tmp_path / "m.tpmodel")

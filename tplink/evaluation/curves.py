@@ -30,7 +30,9 @@ class Curve(NamedTuple):
 CURVES = {
     "roc": Curve("fpr", "tpr", "ROC", "false positive rate", "true positive rate"),
     "precision_recall": Curve("recall", "precision_at_recall", "precision-recall", "recall", "precision"),
-    "precision_at_top": Curve("top", "precision", "precision at L", "L", "share of held-out links"),
+    "precision_at_top": Curve(
+        "top", "precision", "precision at L", "L", "share of the top L that are held-out links"
+    ),
 }
 
 

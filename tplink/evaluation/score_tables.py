@@ -28,6 +28,10 @@ from tplink_kernels.arrays import Csr, Entries, Wanted
 from tplink_kernels.ragged import links_of, offsets
 
 BYTES_PER_ROW = 250  # the peak while a table's rows are mirrored and sorted for one trial
+# The plain titles of columns in which the highest is best, and of those in which the lowest is.
+SCORE_TITLES = ["score", "scores", "prediction", "probability", "similarity", "weight", "rating", "value"]
+RANK_TITLES = ["rank", "ranks", "ranking", "rnk", "position", "pos", "order", "distance"]
+ROW_NUMBER_TITLES = ["index", "unnamed0"]
 
 
 class StoredScan(Scan):
@@ -80,22 +84,34 @@ class StoredScores(Index):
         return [self.of_pairs if sources is None else self.of_lists]
 
 
-def is_rank(title: Any) -> bool:
-    """Say whether a column holds ranks, of which the lowest is the best."""
-    return plain_title(title) == "rank"
+def orders_pairs(title: Any) -> bool:
+    """Say whether a column's title is a usual one for scores or ranks."""
+    return plain_title(title) in SCORE_TITLES + RANK_TITLES
 
 
 def score_column(titles: Sequence[Any], what: str) -> int:
     """Return the position of the column that orders a table's pairs. `what` names the table in messages."""
     plain_titles = [plain_title(title) for title in titles]
-    for title in ("score", "rank"):
+    for title in dict.fromkeys(["score", "rank", *RANK_TITLES, *SCORE_TITLES]):
         if title in plain_titles:
             return plain_titles.index(title)
     if len(titles) != 3:
         raise TplinkError(
-            f"{what} needs three columns, source, target and either score or rank; it has {quote(titles)}"
+            f"{what} needs three columns, source, target and either score or rank; it has {len(titles)}."
+            " Write one pair in each row, and not a whole list"
         )
     return 2
+
+
+def _require_no_ranks(sources: pd.Series, values: np.ndarray, title: Any, what: str) -> None:
+    """Refuse a column without a telling title if it numbers each source's rows, as ranks would."""
+    rows = pd.DataFrame({"source": sources.to_numpy(), "value": values})
+    is_numbered = (values % 1 == 0).all() and values.min() in (0, 1) and values.max() > 1
+    if is_numbered and not rows.duplicated().any() and rows.source.duplicated().any():
+        raise TplinkError(
+            f"{what}: the column {quote(title)} may hold ranks or scores. Give it the title rank if the"
+            " lowest is best, or score if the highest is"
+        )
 
 
 def _ends_and_scores(table: pd.DataFrame, what: str) -> tuple[pd.DataFrame, np.ndarray]:
@@ -107,8 +123,16 @@ def _ends_and_scores(table: pd.DataFrame, what: str) -> tuple[pd.DataFrame, np.n
         row = int(np.isnan(scores).argmax())
         value: Any = table.iloc[:, column].tolist()[row]
         raise TplinkError(f"{what}: row {row} (counting from 0) has {quote(value)}, which is no score")
-    others = [i for i, title in enumerate(titles) if i != column and not is_rank(title)]
-    return table.iloc[:, others], -scores if is_rank(titles[column]) else scores
+    others = [
+        number
+        for number, title in enumerate(titles)
+        if number != column and not orders_pairs(title) and plain_title(title) not in ROW_NUMBER_TITLES
+    ]
+    ends = table.iloc[:, others if len(titles) > 3 else [n for n in range(len(titles)) if n != column]]
+    if len(scores) and not orders_pairs(titles[column]):
+        _require_no_ranks(ends.iloc[:, 0], scores, titles[column], what)
+        log.warning("%s: the column %s is taken for scores, the highest best", what, quote(titles[column]))
+    return ends, -scores if plain_title(titles[column]) in RANK_TITLES else scores
 
 
 class ScoreTable(NamedTuple):

@@ -18,6 +18,7 @@ TWO_KINDS = {
     "plant": "pollinator",
     "document": "word term",
 }
+KIND_TITLE = "({})s?(ids?|name)?"
 # The plain titles that `weights=True` and `times=True` look for.
 WEIGHT_TITLES = ["weight", "weights", "edgeweight"]
 TIME_TITLES = ["time", "times", "timestamp", "date", "datetime", "edgetime"]
@@ -42,25 +43,31 @@ def plain_title(title: object) -> str:
     return re.sub(r"[\W_]", "", RECBOLE_TYPE.sub("", str(title).lower()))
 
 
-def _titles_match(titles: Sequence[object] | None, pattern: str) -> bool:
-    """Return whether the two titles match an entry of TWO_KINDS, whose words are put into `pattern`."""
-    if titles is None or len(titles) != 2:
-        return False
+def _match_in_order(titles: Sequence[object], pattern: str) -> set[str]:
+    """Return the entries of TWO_KINDS that two titles match in its order, with its words put in `pattern`."""
 
     def matches(words: str, title: object) -> bool:
         """Say whether a column's title is made from one of these words."""
         return bool(re.fullmatch(pattern.format(words.replace(" ", "|")), plain_title(title)))
 
-    return any(
-        matches(left, first) and matches(right, second) and not matches(left, second)
+    first, second = titles
+    return {
+        left
         for left, right in TWO_KINDS.items()
-        for first, second in (titles, titles[::-1])
-    )
+        if matches(left, first) and matches(right, second) and not matches(left, second)
+    }
+
+
+def _titles_match(titles: Sequence[object] | None, pattern: str) -> bool:
+    """Return whether two titles match an entry of TWO_KINDS in either order."""
+    if titles is None or len(titles) != 2:
+        return False
+    return bool(_match_in_order(titles, pattern) or _match_in_order(titles[::-1], pattern))
 
 
 def names_two_kinds(titles: Sequence[object] | None) -> bool:
     """Return whether two column titles, such as userId and movieId, name two kinds of thing."""
-    return _titles_match(titles, "({})s?(ids?|name)?")
+    return _titles_match(titles, KIND_TITLE)
 
 
 def runs_backwards(titles: Sequence[object] | None) -> bool:
@@ -80,6 +87,10 @@ def is_reversed(titles: Sequence[object], graph_titles: Sequence[str]) -> bool:
     own = [title.lower() for title in graph_titles]
     if set(own) == {"source", "target"} or all(map(POSITIONAL_TITLE.fullmatch, own)):
         return False  # such titles say where a column stands, and not what it holds
+    if len(titles) == len(own) == 2:  # such as movieId, userId for a graph headed user, item
+        for order in (1, -1):
+            if _match_in_order(own[::order], KIND_TITLE) & _match_in_order(titles[::-order], KIND_TITLE):
+                return True
     return own[0] != own[-1] and [str(title).lower() for title in reversed(titles)] == own
 
 

@@ -1,10 +1,13 @@
 """Files of pairs with scores, which another tool has made. Unlike weights, scores may be negative."""
 
+from dataclasses import replace
+
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from tplink.errors import TplinkError
-from tplink.evaluation.score_tables import is_rank, score_column
+from tplink.errors import TplinkError, quote
+from tplink.evaluation.score_tables import orders_pairs, score_column
 from tplink.graph.graph import Graph
 from tplink.io.detect import FORMATS
 from tplink.io.formats import excel
@@ -28,6 +31,11 @@ def _from_typed_columns(columns: TypedColumns, source: Source) -> pd.DataFrame:
 def _from_text(source: Source, graph: Graph) -> pd.DataFrame:
     """Read the two ends and the scores or ranks of a delimited text."""
     plan = make_plan(source, 2, graph.knows)
+    header = plan.selection.header or []
+    other_titles = [title for title in header if not orders_pairs(title)]
+    if any(map(orders_pairs, plan.selection.titles or [])) and len(other_titles) == 2:  # as in user,rank,item
+        source.options = replace(source.options, columns=other_titles)
+        plan = make_plan(source, 2, graph.knows)
     describe_header(plan, source.report)
     selection = plan.selection
     titles = selection.header or [""] * selection.num_columns
@@ -35,9 +43,11 @@ def _from_text(source: Source, graph: Graph) -> pd.DataFrame:
     chunks = collect(text_table(source, plan), source)
     cells = pa.concat_arrays([chunk.values["score"].cast(pa.large_string()) for chunk in chunks])
     table = names_frame(chunks, graph.bipartite).set_axis(selection.titles or ["source", "target"], axis=1)
-    table["rank" if is_rank(titles[column]) else "score"] = as_numbers(
-        cells, lambda row, problem: TplinkError(f"{source.label}, row {row + 1}: {problem}")
-    )
+    scores = as_numbers(cells, lambda row, problem: TplinkError(f"{source.label}, row {row + 1}: {problem}"))
+    if np.isnan(scores).any():
+        row = int(np.isnan(scores).argmax())
+        raise TplinkError(f"{source.label}, row {row + 1}: {quote(cells[row].as_py())} is no score")
+    table.insert(2, titles[column] or "3", scores, allow_duplicates=True)
     source.report.say()
     return table
 

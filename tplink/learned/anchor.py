@@ -25,40 +25,50 @@ def _stretched(signal: str, values: Tensor) -> Tensor:
     return (values / NOISE[signal]).asinh()
 
 
+def _fitted_line(values: np.ndarray, offset: np.ndarray, is_link: np.ndarray) -> tuple[float, float]:
+    """Return the intercept and the slope of the logistic regression of the log ratio on some values."""
+    from scipy.optimize import minimize
+    from scipy.special import expit
+
+    def loss_and_gradient(line: np.ndarray) -> tuple[float, list[float]]:
+        """Return the mean logistic loss of a line, and its gradient."""
+        log_odds = line[0] + line[1] * values - offset
+        errors = expit(log_odds) - is_link
+        loss = np.logaddexp(0, log_odds) - is_link * log_odds
+        return loss.mean(), [errors.mean(), (errors * values).mean()]
+
+    intercept, slope = minimize(loss_and_gradient, [offset.mean(), 0], jac=True).x
+    return float(intercept), float(slope)
+
+
 class Anchor(NamedTuple):
-    """The line that gives a log ratio from a signal, and its weight beside the trees."""
+    """The blend: a log ratio is intercept + slope · the stretched signal + of_trees · that of the trees."""
 
     signal: str
     intercept: float
     slope: float
-    weight: float
+    of_trees: float
 
     @classmethod
-    def fitted(cls, signals: dict[str, np.ndarray], offset: np.ndarray, is_link: np.ndarray) -> "Anchor":
+    def fitted(
+        cls, signals: dict[str, np.ndarray], from_trees: np.ndarray, offset: np.ndarray, is_link: np.ndarray
+    ) -> "Anchor":
         """Fit it to examples. An example's log ratio is its log odds plus its `offset`.
 
         The low-rank model weighs as much as the fraction of the hidden links that it restores. Where that is
         most of them, the trees have little else left to learn than how links were hidden.
         """
-        from scipy.optimize import minimize
-        from scipy.special import expit
-
         weights = {LINKPROP_PER_LINK: LIST_WEIGHT} if LINKPROP_PER_LINK in signals else {}
         if RESTORED in signals:
             weights[RESTORED] = float((signals[RESTORED][is_link] > LIKELY).mean())
-        signal = max(weights, key=weights.__getitem__)
+        signal, weight = max(weights.items(), key=lambda item: item[1])
         stretched = _stretched(signal, torch.from_numpy(signals[signal]).double()).numpy()
-
-        def loss_and_gradient(line: np.ndarray) -> tuple[float, list[float]]:
-            """Return the mean logistic loss of a line, and its gradient."""
-            log_odds = line[0] + line[1] * stretched - offset
-            errors = expit(log_odds) - is_link
-            loss = np.logaddexp(0, log_odds) - is_link * log_odds
-            return loss.mean(), [errors.mean(), (errors * stretched).mean()]
-
-        intercept, slope = minimize(loss_and_gradient, [offset.mean(), 0], jac=True).x
-        return cls(signal, float(intercept), float(slope), weights[signal])
+        slope = weight * _fitted_line(stretched, offset, is_link)[1]
+        # An average of two opinions is too timid, so it is calibrated once more. That changes no order.
+        average = slope * stretched + (1 - weight) * (from_trees + offset)
+        intercept, scale = _fitted_line(average, offset, is_link)
+        return cls(signal, intercept, scale * slope, scale * (1 - weight))
 
     def term(self, signals: dict[str, Tensor]) -> Tensor:
         """Return what its signal adds to the blended log ratio."""
-        return self.weight * self.slope * _stretched(self.signal, signals[self.signal])
+        return self.slope * _stretched(self.signal, signals[self.signal])

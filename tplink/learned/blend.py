@@ -112,8 +112,7 @@ class Blend(Index):
             evidence = Evidence.of(self, graph, x[batch], y[batch], pairs.workspace)
             log_ratio = evidence.offset + self.trees.log_odds(evidence.table, pairs.workspace)
             if anchor := self.anchor:
-                log_ratio = (1 - anchor.weight) * log_ratio + anchor.weight * anchor.intercept
-                log_ratio += anchor.term(evidence.signals)
+                log_ratio = anchor.intercept + anchor.term(evidence.signals) + anchor.of_trees * log_ratio
             scores[batch] = calibration.log_chance(log_ratio, self.uses.times).exp()
         return scores
 
@@ -132,8 +131,8 @@ class Blend(Index):
         offset = evidence.offset
         of_trees = 1.0
         if anchor := self.anchor:
-            of_trees = 1 - anchor.weight
-            offset = of_trees * offset + anchor.weight * anchor.intercept
+            of_trees = anchor.of_trees
+            offset = of_trees * offset + anchor.intercept
             shapley *= of_trees
             shapley[self.signal_names.index(anchor.signal)] += anchor.term(evidence.signals)[0]
 

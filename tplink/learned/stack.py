@@ -21,7 +21,7 @@ from tplink.learned.auto import Auto
 from tplink.learned.blend import Blend, draws_per_chance, tree_table
 from tplink.learned.inner import counted_splits, inner_trials, note_unusable_times, time_windows
 from tplink.learned.proposers import tagged_proposers
-from tplink.learned.trees import import_lightgbm, train_trees
+from tplink.learned.trees import import_lightgbm, read_trees, train_trees
 from tplink.learned.uses import USUAL_TRAINING, Uses, has_link_or_feature
 from tplink.runtime.memory import Memory, claim
 from tplink.runtime.notes import log
@@ -32,6 +32,7 @@ DENSE_DEGREE = 128  # from this mean degree on, a low-rank model of the graph is
 LIST_LINKS = 50_000  # from so many on, a bipartite graph has enough examples to learn each list's head
 TRAINING_BYTES = 300 * 2**20  # with the structural signals alone,
 GROUP_TRAINING_BYTES = 100 * 2**20  # and more for each group of signals
+EXAMPLES_PER_ANCHOR_EXAMPLE = 10  # the trees never see those, as they would look too good on them
 TREES = 250
 FEWEST_LEAVES = 8
 LINKS_PER_LEAF = 80
@@ -147,7 +148,10 @@ class Stack(Chooser, Learner):
         num_trees = TREES // 2 if uses.times else TREES
         table = np.concatenate(tables)
         is_link = np.concatenate(labels)
-        model = train_trees(table, is_link, settings, num_trees)
+        # Cuts by time already hide links as they really go missing, so they need no anchor.
+        has_anchor = (uses.low_rank or uses.lists) and not uses.times
+        for_anchor = has_anchor & (np.arange(len(table)) % EXAMPLES_PER_ANCHOR_EXAMPLE == 0)
+        model = train_trees(table[~for_anchor], is_link[~for_anchor], settings, num_trees)
         log.info(
             "%s: trained on %s hidden links, in %s",
             self,
@@ -161,8 +165,10 @@ class Stack(Chooser, Learner):
             "proposers": list(map(str, tagged_proposers(graph, uses))),
             **uses.as_facts(),
         }
-        # Cuts by time already hide links as they really go missing.
-        if (uses.low_rank or uses.lists) and not uses.times:
+        if has_anchor:
+            table, is_link = table[for_anchor], is_link[for_anchor]
             offset = np.log(table[:, -1].astype(float) * draws_per_chance(uses, graph))
-            facts["anchor"] = list(Anchor.fitted(dict(zip(signals, table.T)), offset, is_link))
+            from_trees = read_trees(model).log_odds(torch.from_numpy(table).to(graph.device), workspace)
+            columns = dict(zip(signals, table.T))
+            facts["anchor"] = list(Anchor.fitted(columns, from_trees.cpu().numpy(), offset, is_link))
         return Learned(facts)

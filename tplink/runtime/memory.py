@@ -166,8 +166,9 @@ def claim(
     if held + LEAST_WORKSPACE > limit:
         source = "is free" if memory is None or limit < parse_size(memory) else "is allowed"
         advice = f"; {hint()}" if hint() else ""
+        rounded_up = held + LEAST_WORKSPACE + MEGABYTE // 2
         raise TplinkError(
-            f"{job} needs about {size_text(held + LEAST_WORKSPACE)} of memory on {device}, of which"
+            f"{job} needs about {size_text(rounded_up)} of memory on {device}, of which"
             f" {size_text(used)} is in use already, but {size_text(limit)} {source}."
             f" Give it more (--memory, memory=) or ask for less{advice}"
         )
