@@ -17,6 +17,9 @@ from tplink.learned.groups.low_rank import RESTORED
 # From about this value on, each signal counts by its logarithm.
 NOISE = {RESTORED: 0.01, LINKPROP_PER_LINK: 1e-4}
 LIKELY = 0.5  # a link counts as restored from this value on
+# The ranges of the two regressions' slopes. Examples that a line separates would give any slope at all.
+SLOPES = (0.1, 4.0)
+SCALES = (0.5, 2.0)
 LIST_WEIGHT = 0.35  # it gains about as much on future links as it loses on links hidden at random
 
 
@@ -25,7 +28,9 @@ def _stretched(signal: str, values: Tensor) -> Tensor:
     return (values / NOISE[signal]).asinh()
 
 
-def _fitted_line(values: np.ndarray, offset: np.ndarray, is_link: np.ndarray) -> tuple[float, float]:
+def _fitted_line(
+    values: np.ndarray, offset: np.ndarray, is_link: np.ndarray, slopes: tuple[float, float]
+) -> tuple[float, float]:
     """Return the intercept and the slope of the logistic regression of the log ratio on some values."""
     from scipy.optimize import minimize
     from scipy.special import expit
@@ -37,7 +42,9 @@ def _fitted_line(values: np.ndarray, offset: np.ndarray, is_link: np.ndarray) ->
         loss = np.logaddexp(0, log_odds) - is_link * log_odds
         return loss.mean(), [errors.mean(), (errors * values).mean()]
 
-    intercept, slope = minimize(loss_and_gradient, [offset.mean(), 0], jac=True).x
+    intercept, slope = minimize(
+        loss_and_gradient, [offset.mean(), 1], jac=True, bounds=[(None, None), slopes]
+    ).x
     return float(intercept), float(slope)
 
 
@@ -63,10 +70,10 @@ class Anchor(NamedTuple):
             weights[RESTORED] = float((signals[RESTORED][is_link] > LIKELY).mean())
         signal, weight = max(weights.items(), key=lambda item: item[1])
         stretched = _stretched(signal, torch.from_numpy(signals[signal]).double()).numpy()
-        slope = weight * _fitted_line(stretched, offset, is_link)[1]
+        slope = weight * _fitted_line(stretched, offset, is_link, SLOPES)[1]
         # An average of two opinions is too timid, so it is calibrated once more. That changes no order.
         average = slope * stretched + (1 - weight) * (from_trees + offset)
-        intercept, scale = _fitted_line(average, offset, is_link)
+        intercept, scale = _fitted_line(average, offset, is_link, SCALES)
         return cls(signal, intercept, scale * slope, scale * (1 - weight))
 
     def term(self, signals: dict[str, Tensor]) -> Tensor:
