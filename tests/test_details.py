@@ -48,13 +48,15 @@ def oracle(g, x, y, shapes):
         matrix = np.block(
             [[np.zeros((len(matrix),) * 2), matrix], [matrix.T, np.zeros((len(matrix.T),) * 2)]]
         )
-    strength = matrix.sum(1) + (matrix.sum(0) if g.directed else 0)
     for shape in shapes:
         terms = {}
         for inner in itertools.permutations(set(range(len(names))) - {x, y}, len(shape) - 1):
             steps = zip(shape, itertools.pairwise([x, *inner, y]))
             if weight := np.prod([matrix[b, a] if sign == "←" else matrix[a, b] for sign, (a, b) in steps]):
-                terms[inner] = weight / np.prod(strength[list(inner)]) ** (1 / len(inner))
+                last = matrix[:, inner[-1]].sum() if shape[-1] == "←" else matrix[inner[-1]].sum()
+                terms[inner] = weight / (
+                    last if len(inner) == 1 else np.sqrt(matrix[:, inner[0]].sum() * last)
+                )
         if terms:
             totals = {u: sum(value for path, value in terms.items() if path[0] == u) for u, *_ in terms}
             order = sorted(terms, key=lambda p: (-round(totals[p[0]], 9), p[0], -round(terms[p], 9), p))
@@ -72,7 +74,7 @@ def oracle(g, x, y, shapes):
         ("bipartite", "plp", "–––"),
         ("directed", "ra", "→→ →→→ →←→ →← ←→"),
         ("directed", "ra:paths=in", "←→ →→ →→→ →←→ →←"),
-        ("directed", "l3", "→→→ →→ →←→ →← ←→"),
+        ("directed", "l3", "→←→ →→ →→→ →← ←→"),
         ("directed", "plp", "→←→ →→ →→→ →← ←→"),
     ],
 )
@@ -82,6 +84,17 @@ def test_paths_match_an_oracle(kind, index, shapes, weighted, workspace):
     workspace(20_000)  # several batches
     _, evidence = details_of(g, table, tp.fit(g, index).fit.index, 3, None)
     assert evidence == [oracle(g, x, y, shapes.split()) for x, y in rows_of(table, "source", "target")]
+
+
+def test_the_paths_of_l3_in_a_directed_graph_are_those_of_its_score():
+    g = random_graph("directed", False, "cpu")
+    table = tp.predict(g, "l3", top=5)
+    _, evidence = details_of(g, table, tp.fit(g, "l3").fit.index, 3, None)
+    for (x, y), found in zip(rows_of(table, "source", "target"), evidence):
+        terms = tp.explain(g, x, y, "l3")
+        assert found.total == len(terms)
+        assert found.main[0][0] == terms.groupby("first").contribution.sum().round(8).idxmax()
+        assert found.text().startswith(" ← ".join(found.main[0]))
 
 
 def test_arrows_and_degrees_of_a_directed_graph(device):

@@ -415,3 +415,9 @@ def test_a_file_of_another_shape_is_refused_with_its_cause(tmp_path, name, text,
     (tmp_path / name).write_text(text)
     with pytest.raises(tp.TplinkError, match=cause):
         tp.load(tmp_path / name)
+
+
+@pytest.mark.parametrize("title", ["My network\n\n", "My network\t\t\n\t\t\n"])
+def test_a_title_above_a_header_that_is_a_comment(load, title):
+    graph = load(f"{title}#node1\tnode2\tscore\na\tb\t0.9\nb\tc\t0.8\nc\td\t0.1\n", where="score>=0.7")
+    assert graph.to_pandas().to_numpy().tolist() == [["a", "b"], ["b", "c"]]

@@ -54,13 +54,14 @@ def test_trust_is_what_evaluate_measures(lesmis):
     ("own", "verdict"),
     [
         (0.012, "do not rely"),
+        (0.05, "only 3 hits, too few"),
         (0.1, "a simple rule did better"),
         (0.2, "about as good"),
         (0.3, "30 times chance"),
     ],
 )
 def test_the_verdict_follows_the_figures(own, verdict):
-    protocol = {"split": "time", "probe_links": 30, "cold_links": 0, "repeats": 1}
+    protocol = {"split": "time", "probe_links": 30, "cold_links": 0, "repeats": 2}
     trust = Trust({"pic": own, "Rule": 0.2, "Chance": 0.01}, None, 30, False, protocol)
     assert verdict in "".join(trust_section(trust).itertext())
 
@@ -173,3 +174,13 @@ def test_names_stay_text_and_nothing_is_loaded(browser, tmp_path, width):
     loaded = [event["request"]["url"] for event in browser.seen("Network.requestWillBeSent")]
     assert loaded == [(tmp_path / "r.html").as_uri()]
     assert not browser.seen("Log.entryAdded")  # where a load that the page's policy refused would show
+
+
+def test_a_picture_shows_no_node_twice(lesmis, tmp_path):
+    tp.report(lesmis, tp.predict(lesmis, "l3", 20), tmp_path / "page.html")
+    pictures = re.findall(r"<svg viewBox.*?</svg>", (tmp_path / "page.html").read_text())
+    names = [
+        re.findall(r"<g class[^>]*>(?:<title>(.*?)</title>)?.*?<text[^>]*>(.*?)</text>", svg)
+        for svg in pictures
+    ]
+    assert len(names) == 20 and all(len(set(each)) == len(each) > 3 for each in names)

@@ -133,7 +133,7 @@ def signal_terms(
         members = [number for number, meaning in enumerate(meanings) if meaning.topic == topic]
         parts.append(
             Terms(
-                contributions[members],
+                torch.stack([contributions[number] for number in members]),
                 labels=[labels[number] for number in members],
                 meanings=[with_ends(meanings[number].text) for number in members],
                 topic=None if topic is None else _for_pair(topic, pair),

@@ -35,9 +35,9 @@ class Evidence(NamedTuple):
         if not self.total:
             return ""
         paths = [[shortened(name, LONGEST_NAME) for name in path] for path in self.main[:LISTED_PATHS]]
-        if len(set(self.shape)) == 1:
-            texts = [f" {self.shape[0]} ".join(path) for path in paths]
-        else:  # the path runs against some link, so all its arrows are shown
+        if self.shape[0] == self.shape[-1]:
+            texts = [f" {self.shape[1]} ".join(path) for path in paths]
+        else:  # the path runs against the link at one end, so both arrows are shown
             texts = [
                 "".join(f"{arrow} {name} " for arrow, name in zip(self.shape, path)) + self.shape[-1]
                 for path in paths

@@ -2,7 +2,8 @@
 
 Paths through nodes with few links say the most. With k for a node's degree, or its strength if links have
 weights, the path x - z - y counts 1 / kz and the path x - u - v - y counts 1 / sqrt(ku kv). Each is
-multiplied by the weights of its links. These are the terms of the indices `ra` and `l3`.
+multiplied by the weights of its links. These are the terms of the indices `ra` and `l3`. As in those, a
+directed graph counts the links into u, and those of z or v that run the way of the last step.
 """
 
 from collections.abc import Iterator
@@ -42,9 +43,7 @@ def shapes_for(graph: Topology, index: Index | None) -> list[str]:
         return [THREE_STEPS]
     if not graph.directed:
         return [THREE_STEPS, TWO_STEPS] if counts_three_steps else [TWO_STEPS, THREE_STEPS]
-    if counts_three_steps:
-        first = FORWARD_ARROWS
-    elif index is not None and UNIPARTITE not in index.kinds:
+    if counts_three_steps or (index is not None and UNIPARTITE not in index.kinds):
         first = SHARED_NEIGHBOUR_ARROWS
     else:
         first = ARROWS[getattr(index, "paths", FORWARD)][:2]
@@ -60,10 +59,7 @@ class PathSearch:
         weights = graph.link_attributes.get(WEIGHT)
         self.plain = Adjacency(graph)
         self.weighted = self.plain if weights is None else Adjacency(graph, graph.in_list_order(weights))
-        strength = self.weighted.strength
-        if graph.directed:
-            strength = strength + strength[graph.twin]
-        self.inverse_strength = strength.reciprocal().nan_to_num(posinf=0)
+        self.inverse_strength = self.weighted.strength.reciprocal().nan_to_num(posinf=0)
 
     def _as(self, nodes: Tensor, targets: bool) -> Tensor:
         """Return the ids that nodes have as targets or as sources. Only a directed graph has two."""

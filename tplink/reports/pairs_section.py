@@ -57,8 +57,22 @@ def _paths_sentence(evidence: Evidence) -> str:
     return text
 
 
-def _opened(row: Any, evidence: Evidence, directed: bool, num_columns: int) -> Element:
+def _with_each_node_in_one_column(evidence: Evidence) -> Evidence:
+    """Drop the main paths that would show a node a second time, at another step."""
+    step_of: dict[str, int] = {}
+    main = []
+    for path in evidence.main:
+        if all(step_of.get(name, step) == step for step, name in enumerate(path)):
+            step_of.update({name: step for step, name in enumerate(path)})
+            main.append(path)
+    return evidence._replace(main=main)
+
+
+def _opened(row: Any, evidence: Evidence, graph: Graph, num_columns: int) -> Element:
     """Make the hidden row with the picture, and with the same facts in words."""
+    directed = graph.directed
+    if not graph.bipartite:  # there, a source and a target of one name are two nodes
+        evidence = _with_each_node_in_one_column(evidence)
     out, into = (" outgoing", " incoming") if directed else ("", "")
     degrees = tag(
         "p",
@@ -106,7 +120,7 @@ def pairs_section(graph: Graph, pairs: pd.DataFrame, evidence: list[Evidence], n
         tag(
             "tbody",
             tag("tr", *(_cell(column, getattr(row, column), row) for column in shown), class_="pair"),
-            _opened(row, found, graph.directed, len(shown)),
+            _opened(row, found, graph, len(shown)),
         )
         for row, found in zip(pairs.itertuples(), evidence)
     ]

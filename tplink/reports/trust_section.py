@@ -7,6 +7,7 @@ from tplink.reports.markup import tag
 from tplink.reports.trust import CHANCE, Trust
 
 CLEARLY_BETTER = 1.1  # times the precision of a baseline
+FEWEST_HITS = 5  # in all tests together, for any verdict in favour
 BETTER_THAN_CHANCE = 1.5  # times the precision of chance
 
 
@@ -20,6 +21,9 @@ def _verdict(trust: Trust) -> str:
     own, *others, chance = trust.precision.values()
     if own <= BETTER_THAN_CHANCE * chance or not chance:
         return "That is little or no better than chance, so do not rely on this list."
+    hits = round(own * trust.top * trust.protocol["repeats"])
+    if hits < FEWEST_HITS and not trust.per_node:
+        return f"That is only {counted(hits, 'hit')}, too few to tell how good the list is."
     lift = own / chance
     start = f"That is {lift:,.0f} times chance" if lift >= 10 else f"That is {lift:.1f} times chance"
     if not others:
@@ -68,7 +72,7 @@ def trust_section(trust: Trust | str) -> Element:
     if isinstance(trust, str):
         return tag("section", title, tag("p", trust, class_="caution"), id="trust")
     own = next(iter(trust.precision.values()))
-    lists = f"each node's top {trust.top}" if trust.per_node else f"the top {trust.top} predictions"
+    lists = f"the top {trust.top} " + ("of each node that lost a link" if trust.per_node else "predictions")
     headline = tag("strong", f"{_percent(own)} of {lists} were hidden links.")
     return tag(
         "section",

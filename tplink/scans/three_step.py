@@ -90,6 +90,10 @@ class OppositeScan(ThreeStepScan):
         else:
             self.transposed = True
 
+    def loosening_pays(self, rows: Tensor) -> bool:
+        """A transposed row proposes pairs for many lists, and scoring them all would cost more."""
+        return False
+
     def _own_rows_are_cheaper(self, sources: Tensor) -> bool:
         """Estimate whether the sources' own rows take less work than all rows of the other side."""
         other_side = self.graph.is_target != self.graph.is_target[sources].any()

@@ -10,7 +10,7 @@ from tplink.io.report import Report
 from tplink.io.source import Source
 from tplink.io.tables.conditions import asked_titles
 from tplink.io.tables.ends import guess_ends, with_row_names
-from tplink.io.tables.header import IF_DATA, IsKnown, TableStart, find_start
+from tplink.io.tables.header import IF_DATA, MOST_CAPTIONS, IsKnown, TableStart, find_start
 from tplink.io.tables.rows import Selection
 from tplink.io.tables.separators import (
     SAMPLE_LINES,
@@ -93,8 +93,11 @@ def make_plan(source: Source, width: int, is_known: IsKnown | None = None) -> Pl
         refuse_names_with_spaces(lines[:SAMPLE_LINES])
     lines, rows = split(lines, sep)
 
-    comments = comments[comments.numbers < lines.numbers[0]]
-    header = _commented_header(comments, sample(rows[:1])[0], sep, width, options)
+    # A title has one cell, and may stand above a header that is written as a comment.
+    first_rows = sample(rows[:MOST_CAPTIONS])
+    first = next((number for number, row in enumerate(first_rows) if sum(map(bool, row)) >= width), 0)
+    comments = comments[comments.numbers < lines.numbers[first]]
+    header = _commented_header(comments, first_rows[first], sep, width, options)
     commented_header = int(comments.numbers[-1]) if header else None
     # The options that imply a header are satisfied by one in a comment.
     still_open = options
