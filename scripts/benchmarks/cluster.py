@@ -66,11 +66,12 @@ def _rank(work, job, rank, meeting):
             seconds = []
             for is_working, is_shared in [(not rank, False), (True, True)]:  # in turns, as the machine drifts
                 tool.forget()
+                scoring.clear()  # a job may run shards more than once
                 dist.barrier()
                 result, took = timed(partial(_call, tool, job, is_shared) if is_working else list)
                 seconds.append((np.asarray(result), took))
             assert rank or np.array_equal(seconds[0][0], seconds[1][0])
-            runs.append([seconds[0][1], seconds[1][1], scoring[-1]])
+            runs.append([seconds[0][1], seconds[1][1], sum(scoring)])
     return np.median(runs, axis=0)
 
 

@@ -8,6 +8,7 @@ import networkx as nx
 from benchmarks.workload import make_workload, markdown, timed
 
 COLUMNS = ["function", "NetworkX s", "tplink s", "ratio", "tplink with conversion s"]
+CHECKED_STRIDE = 10  # NetworkX takes as long to confirm a pair as to be timed on it
 REPEATS = 3  # of tplink's call, whose best time counts
 
 
@@ -30,7 +31,9 @@ def run(source, num_pairs, threads):
     rows = []
     for name in INDEX_OF_FUNCTION:
         function = getattr(nx, name)
-        results = (function(graph, pairs, backend=backend) for backend in ("tplink", "networkx"))
+        results = (
+            function(graph, pairs[::CHECKED_STRIDE], backend=backend) for backend in ("tplink", "networkx")
+        )
         for got, expected in zip(*results, strict=True):
             assert got[:2] == expected[:2] and math.isclose(got[2], expected[2], rel_tol=1e-12), (name, got)
         graph.__networkx_cache__.clear()
