@@ -108,7 +108,7 @@ def test_a_large_bipartite_graph_is_trained_for_lists(monkeypatch, tmp_path, dev
     graph = tp.Graph(links[~is_hidden], bipartite=True, device=device)
     model = tp.fit(graph, "stack")
     lists = tp.recommend(graph, model, 5)
-    assert lists.attrs["shortlist"] == ["linkprop", "plp:side=target"]
+    assert lists.attrs["shortlist"] == ["linkprop", "plp"]
     # The scores are chances, so they add up to about the number of hidden links that are listed.
     found = len(set(zip(lists.source, lists.target)) & set(map(tuple, links[is_hidden])))
     assert found > 20 and found == pytest.approx(lists.score.sum(), rel=0.4)

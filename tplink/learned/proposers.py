@@ -20,7 +20,7 @@ def tagged_proposers(graph: Topology, uses: Uses) -> list[Index]:
     """Return the proposers that a model stores."""
     found = tagged(graph, SHORTLIST)
     if uses.lists:  # in a large graph, `linkprop` alone finds more of the best pairs than these three
-        return [LinkProp(), *(index for index in found if index not in (Plp(), Cosine(), Cra()))]
+        return [LinkProp(), *(index for index in found if index not in (Plp(side="target"), Cosine(), Cra()))]
     return found
 
 

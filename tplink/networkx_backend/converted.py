@@ -4,7 +4,9 @@ The scores take less time than the Python objects that go in and out. So the pai
 and `chain`, which run no Python code for each item.
 """
 
+from array import array
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -22,6 +24,7 @@ from tplink.networkx_backend import INDEX_OF_FUNCTION
 from tplink.scoring.job import BYTES_PER_SCORED_PAIR, Job
 
 BATCH_PAIRS = 2**17  # scored at a time, when the caller's iteration reaches them
+TABLE_SLOTS = 4  # for each node, at most
 ScoredPair = tuple[Any, Any, float]
 
 
@@ -51,8 +54,23 @@ class ConvertedGraph:
         """Leave None in the cache of a pickled or deeply copied graph, so that it loads without tplink."""
         return type(None), ()
 
+    @cached_property
+    def _position_table(self) -> np.ndarray | None:
+        """If the nodes are small whole numbers, the position of each number, or -1 if it is no node."""
+        limit = TABLE_SLOTS * len(self.position_of)
+        if not all(type(node) is int and 0 <= node < limit for node in self.position_of):
+            return None
+        table = np.full(limit, -1)
+        table[list(self.position_of)] = np.arange(len(self.position_of))
+        return table
+
     def _positions(self, nodes: list[Any]) -> Tensor:
-        """Return the position of each node, as int64."""
+        """Return the position of each node, as int64. A table is several times as fast as the dict."""
+        if self._position_table is not None:
+            with suppress(TypeError, OverflowError, IndexError):  # the dict decides about any other object
+                numbers = np.asarray(array("I", nodes))
+                if ((positions := self._position_table[numbers]) >= 0).all():
+                    return torch.from_numpy(positions)
         return torch.from_numpy(np.fromiter(map(self.position_of.__getitem__, nodes), np.int64, len(nodes)))
 
     @cached_property
