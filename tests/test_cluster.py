@@ -127,6 +127,17 @@ def test_ranks_pass_their_thresholds_round_between_two_long_passes(inputs):
     assert Path("ranks.tsv").read_text() == inputs(command)[1]
 
 
+def test_one_process_finishes_what_ranks_began_in_two_passes(inputs, monkeypatch):
+    command = "recommend example:scalefree:nodes=4000:links=30 --top 3 --device cpu"
+    stop = "import tplink.ranking.search as s; s.Search.second_pass = None\n"
+    Path("program.py").write_text(stop + "import tplink.cli.main as cli; cli.program()")
+    assert torchrun(2, "program.py", *command.split(), "-o", "out.tsv").returncode
+    expected = inputs(command)[1]
+    monkeypatch.setattr("tplink.ranking.search.Search.first_pass", None)
+    assert inputs(f"{command} -o out.tsv")[0] == 0
+    assert Path("out.tsv").read_text() == expected
+
+
 def test_only_rank_0_prints(inputs):
     done = torchrun(2, "-m", "tplink", "recommend", "graph.tsv", "--device=cpu")
     assert (done.returncode, done.stdout) == (0, inputs("recommend graph.tsv")[1])

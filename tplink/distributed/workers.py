@@ -27,6 +27,7 @@ class Workers:
     task: tuple[int, int] | None = None  # (I, N) for a process that does its shards alone, and gets no result
     least_shards: int = 1
     num_workers: int = 1  # the processes for which the job was first cut
+    began_as_ranks: bool = False  # whether those could wait for each other, unlike the tasks of a job array
     has_checkpoint: bool = False  # whether rank 0 has one; every rank knows this
     _plan: Any = None
 
@@ -102,7 +103,12 @@ class Workers:
             """Make the plan of a job that has none yet."""
             num_workers = self.task[1] if self.task else self.size
             # Stored checkpoints call the number of workers "shares".
-            return {"shares": num_workers, "least_shards": self.least_shards, "choices": make_choices()}
+            return {
+                "shares": num_workers,
+                "ranks": self.size > 1 and not self.task,
+                "least_shards": self.least_shards,
+                "choices": make_choices(),
+            }
 
         def load_or_make_plan() -> tuple[dict[str, Any], bool]:
             """Return the plan, and whether a checkpoint keeps it."""
@@ -113,6 +119,7 @@ class Workers:
         if self._plan is None:
             self._plan, self.has_checkpoint = self._from_first(load_or_make_plan)
         self.num_workers = self._plan["shares"]
+        self.began_as_ranks = self._plan.get("ranks", False)
         self.least_shards = self._plan["least_shards"]
         return self._plan["choices"]
 

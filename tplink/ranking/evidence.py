@@ -67,6 +67,11 @@ class PathSearch:
             return nodes
         return torch.where(self.graph.is_target[nodes] == targets, nodes, self.graph.twin[nodes])
 
+    def _of_middles(self, shape: str) -> Tensor:
+        """Return 1 / k of each node as the last inner one of a path. Twins have the same value."""
+        nodes = torch.arange(self.graph.num_nodes, device=self.graph.device)
+        return self.inverse_strength[self._as(nodes, shape[-1] == "←")]
+
     def _weights(self, x: Tensor, y: Tensor) -> Tensor:
         """Return the weight with which each y is in the list of its x, or 0 if it is not there."""
         starts, neighbours = self.graph.csr
@@ -120,7 +125,7 @@ class PathSearch:
 
     def _two_steps(self, x: Tensor, y: Tensor, shape: str, most: int) -> Paths:
         """Find the two-step paths of one shape."""
-        pair, middle = self._middles(x, y, shape, self.inverse_strength, most)
+        pair, middle = self._middles(x, y, shape, self._of_middles(shape), most)
         inner = torch.stack([middle, torch.full_like(middle, NONE)], dim=1)
         return Paths(self.count_two_steps(x, y, shape), pair, inner)
 
@@ -128,7 +133,7 @@ class PathSearch:
         """Find the neighbours u of x whose paths x - u - v - y add up to the most, and the best v of each."""
         csr = self.graph.csr
         rest = shape[1:]
-        by_node = self.inverse_strength.sqrt()
+        by_node = self._of_middles(shape).sqrt()
         pair, position = links_of(csr, x)
         u = csr.neighbours[position].long()
         # Many pairs share a neighbour of the source and a target, so each such couple is summed once.
@@ -141,7 +146,7 @@ class PathSearch:
         back_to_x *= (self._weights(x, y) * by_node[x])[pair]
         counts = (counts - (back_to_x > 0).long()) * (u != y[pair])
         found = counts.nonzero().squeeze(1)
-        values = (sums - back_to_x) * self.weighted.matrix.values[position] * by_node[u]
+        values = (sums - back_to_x) * self.weighted.matrix.values[position] * self.inverse_strength[u].sqrt()
         best = found[self._best(pair[found], u[found], values[found], most)]
 
         couples, couple = couples[couple[best]].unique(return_inverse=True)

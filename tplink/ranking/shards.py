@@ -98,8 +98,8 @@ def best_in_shards(job: Job, top_k: TopK, fill: bool, kept_links: KeptLinks | No
     workers = job.workers
     count, shard_of = _deal(ranker, workers)
     ranker.reserve(STORED_ENTRY_BYTES * ranker.most_entries * (count if top_k.sources is None else 1))
-    # The tasks of a job array cannot wait for each other.
-    if workers.size > 1 and not workers.task and ranker.has_two_long_passes():
+    # A job that is taken up again keeps its way, so that its finished shards still count.
+    if workers.began_as_ranks and not workers.task and ranker.has_two_long_passes():
         best = _in_two_passes(ranker, count, shard_of)
         return None if best is None else ranker.listed(best)
 
