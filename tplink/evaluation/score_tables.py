@@ -123,12 +123,11 @@ def _ends_and_scores(table: pd.DataFrame, what: str) -> tuple[pd.DataFrame, np.n
         row = int(np.isnan(scores).argmax())
         value: Any = table.iloc[:, column].tolist()[row]
         raise TplinkError(f"{what}: row {row} (counting from 0) has {quote(value)}, which is no score")
-    others = [
-        number
-        for number, title in enumerate(titles)
-        if number != column and not orders_pairs(title) and plain_title(title) not in ROW_NUMBER_TITLES
-    ]
-    ends = table.iloc[:, others if len(titles) > 3 else [n for n in range(len(titles)) if n != column]]
+    others = [number for number in range(len(titles)) if number != column]
+    if len(others) > 2:  # some may be further scores, or the numbers of the rows
+        no_ends = SCORE_TITLES + RANK_TITLES + ROW_NUMBER_TITLES
+        others = [number for number in others if plain_title(titles[number]) not in no_ends]
+    ends = table.iloc[:, others]
     if len(scores) and not orders_pairs(titles[column]):
         _require_no_ranks(ends.iloc[:, 0], scores, titles[column], what)
         log.warning("%s: the column %s is taken for scores, the highest best", what, quote(titles[column]))

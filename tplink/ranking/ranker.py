@@ -167,11 +167,11 @@ class Ranker:
     def _shares_lists(self, top_k: PerNodeTopK) -> bool:
         """Say whether leaves score alike, and their rows take enough of the work to share their lists."""
         graph = top_k.graph
-        if not has_large_hub(top_k) or self.index.tells_leaves_apart(graph):
+        if graph.has_newcomers or not has_large_hub(top_k) or self.index.tells_leaves_apart(graph):
             return False
         scan = self._scans_for(top_k)[0]
         rows = graph.ids if scan.one_sided or scan.transposed else top_k.rows
-        if len(rows) < FEWEST_SHARED_LISTS or graph.has_newcomers:
+        if len(rows) < FEWEST_SHARED_LISTS:
             return False
         steps = scan.steps[rows].double()
         return bool(steps[graph.degree[rows] == 1].sum() > LEAF_FRACTION * steps.sum())

@@ -70,11 +70,8 @@ class Search:
             self._search_in_order()
             self._finish_open_rows(self.first_keep, mirrored=False)
         else:
-            for is_first_pass in parts([True, False], "ranking"):
-                if is_first_pass:
-                    self.first_pass()
-                else:
-                    self.second_pass()
+            for run_pass in parts([self.first_pass, self.second_pass], "ranking"):
+                run_pass()
         return self.top_k.best
 
     def first_pass(self) -> Entries:
@@ -98,7 +95,7 @@ class Search:
             scored = [self._scored(proposed, self.first_keep, mirrored=False) for proposed in proposals]
         found = Entries.join([self.top_k.best, *scored])
         if self.is_loose:
-            found = found.take(self.top_k.list_of(found.x).int().argsort(stable=True))
+            found = self.top_k.list_by_list(found)
         self.top_k.set_best(found)
 
     def _alike_together(self, rows: Tensor) -> Tensor:

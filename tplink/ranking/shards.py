@@ -44,8 +44,7 @@ def _merged(top_k: TopK, shards: list[Shard]) -> Entries:
     """Combine the lists of all shards into the result."""
     device = top_k.graph.device
     if top_k.sources is not None:
-        found = Entries.join([from_shard(shard, device) for shard in shards])
-        return found.take(top_k.list_of(found.x).int().argsort(stable=True))
+        return top_k.list_by_list(Entries.join([from_shard(shard, device) for shard in shards]))
     while shards:  # one at a time, as each may be as long as the result
         top_k.add(from_shard(shards.pop(), device))
     top_k.settle()

@@ -98,6 +98,10 @@ class TopK(ABC):
     def emptied(self, top: int | None = None) -> "TopK":
         """Return an empty top-k for the same request, with lists of length `top` if that is given."""
 
+    def list_by_list(self, entries: Entries) -> Entries:
+        """Sort entries by their lists, and keep the order within each."""
+        return entries.take(self.list_of(entries.x).int().argsort(stable=True))
+
     def short_lists(self, entries: Entries) -> int:
         """Count the lists that have fewer than `top` of these entries."""
         lists = 1 if self.sources is None else len(self.sources)

@@ -46,6 +46,8 @@ class ThreeStepScan(Scan):
     def loosening_pays(self, rows: Tensor) -> bool:
         """Say whether most of the work is in rows that a sweep does faster. Only Numba's kernels have one."""
         graph = self.graph
+        if self.transposed:  # such a row proposes pairs for many lists, and scoring them all would cost more
+            return False
         if self.halves[1] or len(rows) < FEWEST_SWEPT_ROWS or not uses_numba(graph.device):
             return False
         steps = self.steps[rows].double()
@@ -89,10 +91,6 @@ class OppositeScan(ThreeStepScan):
             self.steps = self.walks
         else:
             self.transposed = True
-
-    def loosening_pays(self, rows: Tensor) -> bool:
-        """A transposed row proposes pairs for many lists, and scoring them all would cost more."""
-        return False
 
     def _own_rows_are_cheaper(self, sources: Tensor) -> bool:
         """Estimate whether the sources' own rows take less work than all rows of the other side."""

@@ -40,8 +40,9 @@ def _regions(graph: Topology) -> Tensor | None:
         return None
     noise = torch.from_numpy(np.random.default_rng(0).standard_normal((graph.num_nodes, REGIONS)))
     values = noise.mul_(graph.is_target[:, None])
+    inverse_degree = 1 / graph.degree.clamp(min=1)
     for _ in range(2 * REGION_ROUNDS):
-        values = ops.scaled_sums(graph.csr, None, values, 1 / graph.degree.clamp(min=1), None)
+        values = ops.scaled_sums(graph.csr, None, values, inverse_degree, None)
     return (values + ops.neighbour_sums(graph.csr, None, values)).argmax(1)
 
 
