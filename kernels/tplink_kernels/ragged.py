@@ -33,6 +33,17 @@ def sorted_distinct(keys: Tensor) -> Tensor:
     return keys if is_new.all() else torch.from_numpy(values[np.concatenate([[True], is_new])])
 
 
+def sort_stably(keys: Tensor) -> tuple[Tensor, Tensor]:
+    """Sort whole numbers ≥ 0, with equal ones in their order. Return them and their old positions."""
+    position_bits = len(keys).bit_length()
+    if keys.device.type != "cpu" or not len(keys) or int(keys.max()).bit_length() + position_bits > 63:
+        return tuple(keys.sort(stable=True))  # type: ignore[return-value]
+    # With its position in its low bits, each key can go through the faster sort of `sorted_distinct`.
+    packed = torch.arange(len(keys)).add_(keys, alpha=2**position_bits)
+    packed.numpy().sort()
+    return (packed >> position_bits).to(keys.dtype), packed.bitwise_and_(2**position_bits - 1)
+
+
 def positions_of(values: Tensor, value: int) -> Tensor:
     """Return the ascending positions at which `values` equals `value`."""
     if values.device.type != "cpu":

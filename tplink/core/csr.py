@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from tplink_kernels.arrays import Csr
-from tplink_kernels.ragged import offsets, sorted_distinct
+from tplink_kernels.ragged import offsets, sort_stably, sorted_distinct
 
 
 def pack(x: Tensor, y: Tensor, out: Tensor | None = None) -> Tensor:
@@ -40,7 +40,7 @@ def assemble(a: Tensor, b: Tensor, num_nodes: int) -> tuple[Csr[Tensor], Tensor]
     lengths = torch.stack([a.bincount(minlength=num_nodes), b.bincount(minlength=num_nodes)], dim=1)
     downwards = torch.arange(2 * num_nodes, device=a.device).remainder(2).eq(0)
     downwards = downwards.repeat_interleave(lengths.flatten().int(), output_size=2 * len(a))
-    by_b = b.argsort(stable=True).int()
+    by_b = sort_stably(b)[1].int()
 
     def in_list_order(down: Tensor, up: Tensor) -> Tensor:
         """Merge the values for the smaller and for the larger neighbours into the order of the lists."""

@@ -177,10 +177,13 @@ def three_step_rows(
     )
 
 
-def link_sums(graph: Topology, a: Tensor, b: Tensor, weights: Tensor | None, workspace: int) -> Tensor:
+def link_sums(
+    graph: Topology, a: Tensor, b: Tensor, order: Tensor, weights: Tensor | None, workspace: int
+) -> Tensor:
     """Return the number of each link's common neighbours or, given `weights` [n, 2], their sums.
 
-    (a, b) must be all the graph's links, in the form that `assemble` takes.
+    (a, b) must be all the graph's links, in the form that `assemble` takes. `order` [n] lists the nodes. The
+    sums come sooner if nodes with the same neighbours are close together in it.
     """
     with Task("counting triangles" if weights is None else "weighing triangles") as task:
         return _in_workspace(
@@ -188,6 +191,7 @@ def link_sums(graph: Topology, a: Tensor, b: Tensor, weights: Tensor | None, wor
             graph.csr,
             a,
             b,
+            order,
             weights,
             workspace=workspace,
         )

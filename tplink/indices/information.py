@@ -87,7 +87,7 @@ class Information:
         self.table = _link_information(self.degrees, graph.num_links)
         # I_z: the mean over pairs of z's neighbours is a quadratic form, less each neighbour with itself.
         scales, vectors = _factors(self.table, self.degrees)
-        total = -graph.sum_over_neighbours(self.table.diagonal()[self.group])
+        total = -ops.neighbour_sums(graph.csr, None, self.table.diagonal()[self.group, None]).squeeze(1)
         for some_scales, some_vectors in zip(scales.split(16), vectors.split(16, dim=1)):
             total += ops.neighbour_sums(graph.csr, None, some_vectors[self.group]).square() @ some_scales
         mean = torch.where(graph.degree > 1, total / (graph.degree * (graph.degree - 1)), 0)

@@ -88,6 +88,7 @@ class Ranker:
         is_one_pass = self.top_k.sources is not None and all(scan.exact for scan in self.scans)
         is_merged = self.fill or self.proposers or self.kept_links or not is_one_pass
         each = MERGED_RESULT_BYTES if is_merged else RESULT_BYTES
+        more_bytes += max(scan.scratch_bytes(self.top_k.top) for scan in self.scans)
         what = f"listing up to {counted(self.most_entries, 'pair')}"
         self.workspace = self.job.using().claim(each * self.most_entries + more_bytes, what)
         for proposer in self.proposers:

@@ -8,13 +8,14 @@ from torch import Tensor
 from tplink.core import ops
 from tplink.core.topology import Topology
 from tplink_kernels.arrays import Csr, Entries, Wanted, beats_threshold
+from tplink_kernels.ragged import sort_stably
 
 SMALL_TOP_K = 4096  # with fewer entries than this, new pairs are sorted in at once
 
 
 def first_of_each(keys: Tensor) -> Tensor:
     """Return the position where each distinct key first occurs, in the order of the keys."""
-    keys, order = keys.sort(stable=True)
+    keys, order = sort_stably(keys)
     return order[keys != torch.cat([keys[:1] - 1, keys[:-1]])]
 
 
@@ -100,7 +101,7 @@ class TopK(ABC):
 
     def list_by_list(self, entries: Entries) -> Entries:
         """Sort entries by their lists, and keep the order within each."""
-        return entries.take(self.list_of(entries.x).int().argsort(stable=True))
+        return entries.take(sort_stably(self.list_of(entries.x).int())[1])
 
     def short_lists(self, entries: Entries) -> int:
         """Count the lists that have fewer than `top` of these entries."""

@@ -3,6 +3,7 @@
 from tplink.scans.all_pairs import DegreeScan, FactorScan, FullScan
 from tplink.scans.base import FormulaScan, Scan
 from tplink.scans.components import ApartScan, InverseScan
+from tplink.scans.inner_nodes import InnerNodeScan
 from tplink.scans.three_step import BothWaysScan, OppositeScan, SeedScan, ThreeStepScan
 from tplink.scans.two_step import CommunityScan, NearbyScan, RescaledScan, WeightScan
 from tplink.scans.weighted_two_step import two_step_scan
@@ -15,6 +16,7 @@ __all__ = [
     "FactorScan",
     "FormulaScan",
     "FullScan",
+    "InnerNodeScan",
     "InverseScan",
     "NearbyScan",
     "OppositeScan",

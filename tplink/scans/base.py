@@ -10,7 +10,7 @@ from tplink.core import ops
 from tplink.core.pairs import Pairs
 from tplink.core.path_weights import OfDegrees
 from tplink.core.topology import Topology
-from tplink_kernels.arrays import PRUNING_MARGIN, Entries, Wanted
+from tplink_kernels.arrays import PRUNING_MARGIN, Entries, Rescaling, Wanted
 
 Formula = Callable[[Pairs], Tensor]
 
@@ -18,6 +18,15 @@ Formula = Callable[[Pairs], Tensor]
 def summing_error(graph: Topology) -> float:
     """Return the most, as a fraction, by which two orders of adding a pair's terms can differ."""
     return (4 * graph.max_degree + 16) * 2.0**-53
+
+
+def rescaling_by_degrees(
+    graph: Topology, divisor: OfDegrees, discount: float = 0.0, shift: OfDegrees | None = None
+) -> Rescaling[Tensor]:
+    """Return the tables that turn a sum s into s / (divisor(kx, ky) - discount · s) - shift(kx, ky)."""
+    distinct, group = graph.degree_groups
+    kx, ky = torch.meshgrid(distinct, distinct, indexing="ij")
+    return Rescaling(group, divisor(kx, ky), discount, shift(kx, ky) if shift else kx[:0])
 
 
 class Scan(ABC):
@@ -42,6 +51,10 @@ class Scan(ABC):
     def work(self, rows: Tensor, held: Tensor) -> Tensor:
         """Estimate the steps that each row takes, given the result of `held`."""
         return self.steps[rows].double()
+
+    def scratch_bytes(self, top: int) -> int:
+        """Return the memory that it needs for lists of this length, however small its batches are."""
+        return 0
 
     def tightened(self, entries: Entries, workspace: int) -> Tensor:
         """Return bounds for some of its entries that hold in both rows, at less cost than their scores."""

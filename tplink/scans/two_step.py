@@ -7,8 +7,8 @@ from tplink.core import ops
 from tplink.core.pairs import Pairs
 from tplink.core.path_weights import OfDegrees
 from tplink.core.topology import Topology
-from tplink.scans.base import Formula, FormulaScan, Scan
-from tplink_kernels.arrays import Entries, Rescaling, Wanted
+from tplink.scans.base import Formula, FormulaScan, Scan, rescaling_by_degrees
+from tplink_kernels.arrays import Entries, Wanted
 
 
 class WeightScan(Scan):
@@ -47,9 +47,7 @@ class RescaledScan(Scan):
         self.weights = weights
         self.exact = slack == 0
         self.slack = slack
-        distinct, group = graph.degree_groups
-        kx, ky = torch.meshgrid(distinct, distinct, indexing="ij")
-        self.rescaling = Rescaling(group, divisor(kx, ky), discount, shift(kx, ky) if shift else kx[:0])
+        self.rescaling = rescaling_by_degrees(graph, divisor, discount, shift)
 
     def rows(self, rows: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries:
         return ops.two_step_rows(self.graph, rows, self.weights, self.rescaling, wanted, workspace)

@@ -14,9 +14,10 @@ from numba.extending import intrinsic
 
 from tplink_kernels.arrays import Array, Csr, PathWeights
 from tplink_kernels.cpu.arrivals import Arrivals, arrival
+from tplink_kernels.cpu.bits import lowest_bit
+from tplink_kernels.cpu.lanes import address_of, in_every_lane
 from tplink_kernels.cpu.lists import positions
 from tplink_kernels.cpu.runtime import helper, inlined, unsigned
-from tplink_kernels.cpu.wide_lanes import address_of, in_every_lane, lowest_bit
 
 HUBS = 32
 ARRIVAL_STEPS = 5  # Sorting and adding an arrival take as long as this many steps of reading a list.

@@ -12,7 +12,20 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 LANES = 8  # Eight float64 values fill one cache line.
-_POINTER = ir.VectorType(ir.DoubleType(), LANES).as_pointer()  # the LLVM type of a pointer to the lanes
+_ALL_LANES = ir.VectorType(ir.DoubleType(), LANES)
+_TWO_LANES = ir.VectorType(ir.DoubleType(), 2)
+
+
+def address_of(context: Any, builder: Any, array_type: Any, array: Any, first: Any, vector: Any) -> Any:
+    """Emit a pointer to the vector that starts at an index of a contiguous array."""
+    start = builder.gep(context.make_array(array_type)(context, builder, array).data, [first])
+    return builder.bitcast(start, vector.as_pointer())
+
+
+def in_every_lane(builder: Any, value: Any, vector: Any) -> Any:
+    """Emit a vector that repeats a value."""
+    first = builder.insert_element(ir.Constant(vector, ir.Undefined), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(ir.IntType(32), vector.count), 0))
 
 
 @intrinsic
@@ -35,12 +48,22 @@ def add_lanes(typing: Any, lanes: Any, values: Any, first: Any, factor: Any) -> 
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         """Emit one vector multiplication and one vector addition."""
-        start = builder.gep(context.make_array(values)(context, builder, arguments[1]).data, [arguments[2]])
-        total, term = (builder.bitcast(pointer, _POINTER) for pointer in (arguments[0], start))
-        factors = ir.Constant(_POINTER.pointee, ir.Undefined)
-        for lane in range(LANES):
-            factors = builder.insert_element(factors, arguments[3], ir.IntType(32)(lane))
-        product = builder.fmul(builder.load(term, align=8), factors)
+        total = builder.bitcast(arguments[0], _ALL_LANES.as_pointer())
+        term = address_of(context, builder, values, arguments[1], arguments[2], _ALL_LANES)
+        product = builder.fmul(builder.load(term, align=8), in_every_lane(builder, arguments[3], _ALL_LANES))
         builder.store(builder.fadd(builder.load(total, align=8), product), total, align=8)
 
     return types.void(lanes, values, first, types.float64), generate
+
+
+@intrinsic
+def add_two_lanes(typing: Any, lanes: Any, lane: Any, values: Any, first: Any) -> Any:
+    """Add `values[first : first + 2]` to `lanes[lane : lane + 2]`. `values` must be contiguous."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        """Emit one vector addition."""
+        total = builder.bitcast(builder.gep(arguments[0], [arguments[1]]), _TWO_LANES.as_pointer())
+        term = address_of(context, builder, values, arguments[2], arguments[3], _TWO_LANES)
+        builder.store(builder.fadd(builder.load(total, align=8), builder.load(term, align=8)), total, align=8)
+
+    return types.void(lanes, types.int64, values, first), generate

@@ -91,16 +91,18 @@ def in_parallel(
     steps_before: Array,
     new_scratch: Callable[[], Scratch],
     fewest_items: int = 1,
+    most_threads: int | None = None,
 ) -> list[Result]:
     """Run task(first item, end, the thread's scratch) over all items, and return the results in order.
 
     `steps_before` [items + 1] is the running total of the items' work. A task that returns `Unfinished` has
     no result, and its other items are done later. A task has `fewest_items`, if there are enough for all
-    threads.
+    threads. `most_threads` limits the memory of their scratch arrays.
     """
     items = len(steps_before) - 1
     steps = int(steps_before[-1])
     threads = 1 if _THIS_THREAD.has_own_item else torch.get_num_threads()
+    threads = min(threads, most_threads or threads)
     queue = _Queue(steps_before, min(fewest_items, max(items // threads, 1)))
     if steps < (ITEM_STEPS if _THIS_THREAD.has_own_item else SERIAL_STEPS):
         result = task(0, items, new_scratch())

@@ -203,12 +203,14 @@ def collect(
     wanted: Wanted[Array],
     new_scratch: Callable[[], Any] = tuple,
     fewest_rows: int = 1,
+    most_threads: int | None = None,
 ) -> Entries:
     """Run a row kernel on all threads, and return the entries of all rows in order.
 
     `fill(first, end, row, *scratch)` does a range of rows and returns how many entries it wrote. `steps`
     [rows] is the work of each row, and must be at least its number of entries. `new_scratch` makes the other
-    arrays that a thread needs. A range has `fewest_rows`, if there are enough for all threads.
+    arrays that a thread needs. A range has `fewest_rows`, if there are enough for all threads, of which
+    there are at most `most_threads`.
     """
     num_nodes = len(wanted.target)
     room = running_total(np.minimum(steps, wanted.keep or num_nodes))
@@ -226,5 +228,6 @@ def collect(
         running_total(steps),
         lambda: (*_row_scratch(num_nodes), *new_scratch()),
         fewest_rows,
+        most_threads,
     )
     return Entries(*(torch.from_numpy(np.concatenate(column)) for column in zip(*parts)))

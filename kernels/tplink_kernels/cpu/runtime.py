@@ -13,9 +13,12 @@ import numpy as np
 import torch
 from numba.core import event
 
+from tplink_kernels.arrays import Array
 from tplink_kernels.clock import add_compile_time
 
 Kernel = TypeVar("Kernel", bound=Callable[..., Any])
+
+ALIGNMENT_BYTES = 128
 
 # Casts for use within kernels. An unsigned index spares Numba's check for negative indices. A cast to
 # `signed` stops Numba from compiling a helper again for each integer type, or literal, that it is given.
@@ -91,6 +94,13 @@ def host(value: Any) -> Any:
         array = value.contiguous().numpy()
         return array.view(np.uint32) if array.dtype == np.int32 else array
     return value
+
+
+def aligned_zeros(size: int, dtype: type) -> Array:
+    """Return zeros that start on a pair of cache lines, so that no vector of them straddles two."""
+    itemsize = np.dtype(dtype).itemsize
+    zeros: Array = np.zeros(size + ALIGNMENT_BYTES // itemsize, dtype)
+    return zeros[-zeros.ctypes.data % ALIGNMENT_BYTES // itemsize :][:size]
 
 
 def kept(build: Kernel) -> Kernel:

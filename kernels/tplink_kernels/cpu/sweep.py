@@ -3,7 +3,7 @@
 A row whose arrivals f(x, z) include hubs follows a large part of all links in its third step. Such rows wait
 in a *block*, each in a lane of its own, with f rounded up to 16 bits. One *sweep* over the columns then pulls
 all lanes at once, so each link is read once for 64 rows. The few sums that reach a row's threshold are its
-*hits*, and `harvest` chooses among them.
+`hits`.
 """
 
 from collections.abc import Callable
@@ -12,16 +12,29 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from tplink_kernels.arrays import PRUNING_MARGIN, Array, Csr, Entries, Wanted
+from tplink_kernels.arrays import Array, Csr, Entries, Wanted
+from tplink_kernels.cpu.bits import lowest_bit
+from tplink_kernels.cpu.hits import (
+    FEWEST_BLOCKS,
+    HIT_BYTES,
+    Hits,
+    add_hit,
+    close_lane,
+    in_order_of,
+    limit_for,
+    make_room,
+    new_hits,
+    open_lane,
+    room_for,
+)
 from tplink_kernels.cpu.lists import links, positions
-from tplink_kernels.cpu.row import Row, collect, harvest
-from tplink_kernels.cpu.runtime import helper, inlined, kept, signed, unsigned
+from tplink_kernels.cpu.row import Row, collect
+from tplink_kernels.cpu.runtime import aligned_zeros, helper, inlined, kept, signed, unsigned
 from tplink_kernels.cpu.wide_lanes import (
     WIDE_LANES,
     WORDS,
     add_term,
     lanes_that_reach,
-    lowest_bit,
     new_sums,
     rounded_up,
 )
@@ -30,14 +43,10 @@ LINK_STEPS = 2.0  # A link of a sweep takes as long as this many steps of a pull
 ARRIVAL_STEPS = 4  # and putting an arrival into the block as long as this many.
 PUSH_STEPS = 3  # A push, with the harvest of its column, takes this many,
 LIST_STEPS = 12  # and starting to push along a list this many.
-FEWEST_BLOCKS = 8  # in a task, as its last one is only partly full
-SPARE_HITS = 32  # A lane holds twice the entries that it may keep, and this many more.
-HIT_BYTES = 8
 # Terms and weights stay within this factor of 1, so that float32 neither overflows nor loses a product.
 LARGEST = 2.0**45
-LEAST = 1 / LARGEST
+LEAST = 1 / LARGEST  # A product of two of these still reaches the least limit of a lane.
 LEAST_MAXIMUM = 2.0**-30  # If all terms are smaller than this, raising them to LEAST spoils their bounds.
-LEAST_SUM = LEAST * LEAST / 2
 
 # The positions in `Block.sizes`.
 LANES_USED = 0
@@ -51,14 +60,9 @@ class Block(NamedTuple):
     nodes: Array  # uint32 [slots + 1], the node of each slot
     words: Array  # uint32 [(slots + 1) * WORDS], the arrivals of each slot
     sizes: Array  # int64 [2]
-    rows: Array  # int64 [WIDE_LANES]
-    stops: Array  # int64 [WIDE_LANES], the end of each row's columns
     squares: Array  # float64 [WIDE_LANES], Σ f² of each row
-    limits: Array  # float32 [WIDE_LANES], the least sum that is a hit
     sums: Array  # float32 [WIDE_LANES], those of the current column
-    num_hits: Array  # int64 [WIDE_LANES]
-    hit_columns: Array  # uint32 [WIDE_LANES, room]
-    hit_sums: Array  # float32 [WIDE_LANES, room]
+    hits: Hits
 
 
 class SweptColumns(NamedTuple):
@@ -73,29 +77,22 @@ class SweptColumns(NamedTuple):
 
 @kept
 def _block_scratch(num_nodes: int, slots: int, room: int) -> Block:
-    """Return an empty block, whose slots start on cache lines."""
-    words = np.zeros((slots + 2) * WORDS, np.uint32)
-    padding = -words.ctypes.data // words.itemsize % WORDS
+    """Return an empty block."""
     return Block(
         slot=np.zeros(num_nodes, np.uint32),
         nodes=np.zeros(slots + 1, np.uint32),
-        words=words[padding:],
+        words=aligned_zeros((slots + 1) * WORDS, np.uint32),
         sizes=np.zeros(2, np.int64),
-        rows=np.zeros(WIDE_LANES, np.int64),
-        stops=np.zeros(WIDE_LANES, np.int64),
         squares=np.zeros(WIDE_LANES),
-        limits=np.zeros(WIDE_LANES, np.float32),
         sums=np.zeros(WIDE_LANES, np.float32),
-        num_hits=np.zeros(WIDE_LANES, np.int64),
-        hit_columns=np.zeros((WIDE_LANES, room), np.uint32),
-        hit_sums=np.zeros((WIDE_LANES, room), np.float32),
+        hits=new_hits(WIDE_LANES, room),
     )
 
 
 def new_block(wanted: Wanted[Array], workspace: int, largest_weight: float = 1.0) -> Block:
     """Return this thread's block, which takes its part of half the workspace at most."""
     num_nodes = len(wanted.target)
-    room = 2 * wanted.keep + SPARE_HITS
+    room = room_for(wanted.keep)
     free = workspace // (2 * torch.get_num_threads()) - WIDE_LANES * room * HIT_BYTES
     if not (wanted.loose and wanted.keep and free > 0 and LEAST_MAXIMUM < largest_weight <= LARGEST):
         return _block_scratch(0, 0, 0)
@@ -136,7 +133,15 @@ def is_full(block: Block, count: int) -> bool:
 
 
 @helper
-def add_row(block: Block, x: int, stop: int, reached: Array, values: Array) -> None:
+def add_row(
+    block: Block,
+    columns: SweptColumns,
+    wanted: Wanted[Array],
+    x: int,
+    stop: int,
+    reached: Array,
+    values: Array,
+) -> None:
     """Give row x the next lane. `values` are its arrivals at the nodes `reached`."""
     lane = block.sizes[LANES_USED]
     word = unsigned(lane % WORDS)
@@ -155,44 +160,9 @@ def add_row(block: Block, x: int, stop: int, reached: Array, values: Array) -> N
         block.words[slot * unsigned(WORDS) + word] |= rounded_up(np.float32(value)) << shift
     block.sizes[SLOTS_USED] = signed(next_slot) - 1
     block.sizes[LANES_USED] = lane + 1
-    block.rows[lane] = x
-    block.stops[lane] = stop
     block.squares[lane] = squares
-
-
-@inlined
-def _limit(threshold: float, columns: SweptColumns) -> float:
-    """Return a float32 sum below which an entry cannot reach the threshold. It is above 0."""
-    return max(threshold * (1 - PRUNING_MARGIN) / columns.margin, LEAST_SUM)
-
-
-@helper
-def _harvest_lane(
-    block: Block, lane: int, columns: SweptColumns, wanted: Wanted[Array], row: Row, output_end: int
-) -> int:
-    """Move the wanted hits of a lane to the output, and return its new end."""
-    x = block.rows[lane]
-    used = block.num_hits[lane]
-    for i in positions(0, used):
-        y = block.hit_columns[lane, i]
-        row.touched[i] = y
-        row.sums[y] = block.hit_sums[lane, i] * columns.margin
     threshold = columns.lowest_threshold if wanted.mirrored else wanted.threshold[x]
-    return harvest(wanted, x, threshold, row, used, len(row.sums), output_end)
-
-
-@helper
-def _make_room(
-    block: Block, lane: int, columns: SweptColumns, wanted: Wanted[Array], row: Row, output_end: int
-) -> None:
-    """Keep only the wanted hits of a lane, and raise its limit. This borrows the free part of the output."""
-    size = _harvest_lane(block, lane, columns, wanted, row, output_end) - output_end
-    block.num_hits[lane] = size
-    for i in range(size):
-        block.hit_columns[lane, i] = row.y[output_end + i]
-        block.hit_sums[lane, i] = row.value[output_end + i] / columns.margin
-    if size == wanted.keep:
-        block.limits[lane] = max(block.limits[lane], _limit(row.value[output_end + size - 1], columns))
+    open_lane(block.hits, lane, x, stop, threshold, limit_for(wanted.threshold[x], columns.margin))
 
 
 @inlined
@@ -200,7 +170,7 @@ def _least_squares(block: Block) -> float:
     """Return the least sum of squared weights with which a column could reach any lane's limit."""
     least = np.inf
     for lane in range(block.sizes[LANES_USED]):
-        least = min(least, np.float64(block.limits[lane]) ** 2 / block.squares[lane])
+        least = min(least, np.float64(block.hits.limits[lane]) ** 2 / block.squares[lane])
     return least
 
 
@@ -218,19 +188,15 @@ def sweep(
     lanes = block.sizes[LANES_USED]
     stop = 0
     most_squares = 0.0
-    for lane in range(WIDE_LANES):
-        block.limits[lane] = np.inf
     for lane in range(lanes):
-        block.limits[lane] = _limit(wanted.threshold[block.rows[lane]], columns)
-        block.num_hits[lane] = 0
-        stop = max(stop, block.stops[lane])
+        stop = max(stop, block.hits.stops[lane])
         most_squares = max(most_squares, block.squares[lane])
     least_squares = _least_squares(block)
     for y in columns.ids:
         if y >= stop:
             break
         # A mirrored entry also counts if it can enter the list of its column.
-        column_limit = _limit(wanted.threshold[y], columns) if wanted.mirrored else np.inf
+        column_limit = limit_for(wanted.threshold[y], columns.margin) if wanted.mirrored else np.inf
         # By Cauchy-Schwarz, an entry is at most the root of the product of the two sums of squares.
         squares = columns.squares[y] + LEAST * LEAST
         if squares < least_squares and squares * most_squares < column_limit * column_limit:
@@ -240,20 +206,15 @@ def sweep(
             weight = np.float32(1) if weights is None else np.float32(max(weights[position], LEAST))
             slot = unsigned(block.slot[graph.neighbours[position]])
             add_term(sums, block.words, slot * unsigned(WORDS), weight)
-        hits = lanes_that_reach(sums, block.limits, np.float32(column_limit), block.sums)
+        hits = lanes_that_reach(sums, block.hits.limits, np.float32(column_limit), block.sums)
         while hits:
             lane = signed(lowest_bit(hits))
             hits &= hits - unsigned(1)
-            if y >= block.stops[lane]:
-                continue
-            block.hit_columns[lane, block.num_hits[lane]] = y
-            block.hit_sums[lane, block.num_hits[lane]] = block.sums[lane]
-            block.num_hits[lane] += 1
-            if block.num_hits[lane] == block.hit_sums.shape[1]:
-                _make_room(block, lane, columns, wanted, row, output_end)
+            if add_hit(block.hits, lane, y, block.sums[lane] * columns.margin):
+                make_room(block.hits, lane, columns.margin, wanted, row, output_end)
                 least_squares = _least_squares(block)
     for lane in range(lanes):
-        output_end = _harvest_lane(block, lane, columns, wanted, row, output_end)
+        output_end = close_lane(block.hits, lane, wanted, row, output_end)
     for slot in positions(1, block.sizes[SLOTS_USED] + 1):
         block.slot[block.nodes[slot]] = 0
     for word in positions(0, (block.sizes[SLOTS_USED] + 1) * WORDS):
@@ -269,7 +230,4 @@ def collect_swept(
     if not wanted.loose:
         return collect(fill, steps, wanted, new_scratch)
     found = collect(fill, steps, wanted, new_scratch, FEWEST_BLOCKS * WIDE_LANES)
-    position = np.empty(len(wanted.target), np.int32)
-    position[rows] = np.arange(len(rows))
-    # The entries are nearly in order, and NumPy's stable sort of wide integers then takes linear time.
-    return found.take(torch.from_numpy(position[found.x.numpy()].argsort(kind="stable")))
+    return in_order_of(rows, found, len(wanted.target))

@@ -118,7 +118,7 @@ def _three_step_rows(
             if not has_second_half and sweeping_pays(block, columns, values[:count], stop, steps):
                 if is_full(block, count):
                     output_end = sweep(graph, None, block, columns, wanted, row, output_end)
-                add_row(block, x, stop, reached, values[:count])
+                add_row(block, columns, wanted, x, stop, reached, values[:count])
                 continue
             if is_pulled:
                 for y in columns.ids:

@@ -188,7 +188,7 @@ def _weighted_rows(
             if not has_second_half and sweeping_pays(block, columns, values, end, steps):
                 if is_full(block, count):
                     output_end = sweep(graph, walk.last, block, columns, wanted, row, output_end)
-                add_row(block, x, end, state.nodes, values)
+                add_row(block, columns, wanted, x, end, state.nodes, values)
                 continue
             if steps == pulls:
                 used = _pull(graph, walk.last, state, count, pulled, row)

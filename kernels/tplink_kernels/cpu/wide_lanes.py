@@ -11,24 +11,14 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from tplink_kernels.cpu.lanes import address_of, in_every_lane
+
 WIDE_LANES = 64
 WORDS = WIDE_LANES // 2
 _INT = ir.IntType(32)
 _WORDS = ir.VectorType(_INT, WORDS)
 _FLOATS = ir.VectorType(ir.FloatType(), WIDE_LANES)
 _HANDLE = types.CPointer(types.float32)
-
-
-def address_of(context: Any, builder: Any, array_type: Any, array: Any, first: Any, vector: Any) -> Any:
-    """Emit a pointer to the vector that starts at an index of a contiguous array."""
-    start = builder.gep(context.make_array(array_type)(context, builder, array).data, [first])
-    return builder.bitcast(start, vector.as_pointer())
-
-
-def in_every_lane(builder: Any, value: Any, vector: Any) -> Any:
-    """Emit a vector that repeats a value."""
-    first = builder.insert_element(ir.Constant(vector, ir.Undefined), value, _INT(0))
-    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(_INT, vector.count), 0))
 
 
 @intrinsic
@@ -91,14 +81,3 @@ def rounded_up(typing: Any, value: Any) -> Any:
         return builder.lshr(builder.add(builder.bitcast(arguments[0], _INT), _INT(0xFFFF)), _INT(16))
 
     return types.uint32(types.float32), generate
-
-
-@intrinsic
-def lowest_bit(typing: Any, bits: Any) -> Any:
-    """Return the position of the lowest bit that is set."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        """Emit the count of trailing zeros."""
-        return builder.cttz(arguments[0], cgutils.true_bit)
-
-    return types.uint64(types.uint64), generate

@@ -46,6 +46,7 @@ def link_sums(
     graph: Csr[Tensor],
     a: Tensor,
     b: Tensor,
+    order: Tensor,
     weights: Tensor | None,
     workspace: int,
     advance: Callable[[float], object],
@@ -53,7 +54,7 @@ def link_sums(
     """Return the sums of `weights` [n, 2] over each link's common neighbours, as float64 [m, 2].
 
     Without weights, return the number of common neighbours as int32 [m]. `advance` is called with the
-    fraction of the work that each finished part makes up.
+    fraction of the work that each finished part makes up. Only the Numba back end needs `order`.
     """
     num_nodes = len(graph.starts) - 1
     columns = torch.ones((num_nodes, 1), dtype=torch.float64, device=a.device) if weights is None else weights

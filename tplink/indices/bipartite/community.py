@@ -5,6 +5,7 @@ C is the set of inner nodes, from both sides, of the three-step paths from x to 
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import torch
 from torch import Tensor
@@ -18,7 +19,7 @@ from tplink.indices.paths import WalkSum
 from tplink.indices.registry import register
 from tplink.indices.tags import AUTO, EVALUATE, SHORTLIST, Tag, has_few_links, is_small
 from tplink.indices.terms import Terms, both_ways_terms, in_proportion
-from tplink.scans import BothWaysScan, FormulaScan, Scan, SeedScan, ThreeStepScan
+from tplink.scans import BothWaysScan, FormulaScan, InnerNodeScan, Scan, SeedScan, ThreeStepScan
 from tplink_kernels.arrays import PathWeights
 
 
@@ -45,11 +46,33 @@ def _path_count(pairs: Pairs) -> Tensor:
 
 
 class Community(Index):
-    """An index that is a formula of |C|, L and the two degrees."""
+    """An index of the form |C| / divisor(kx, ky), which is multiplied by L if it `counts_paths`."""
 
     kinds = (BIPARTITE,)
     reach = 3
     bytes_per_link = 32
+    counts_paths: ClassVar[bool] = False
+
+    def divisor(self, kx: Tensor, ky: Tensor) -> Tensor:
+        """Return what the counts are divided by."""
+        return torch.ones_like(kx)
+
+    def of_counts(self, pairs: Pairs, size: Tensor, paths: Tensor | float = 1) -> Tensor:
+        """Return the score from |C| and L."""
+        return size * paths / self.divisor(pairs.kx, pairs.ky)
+
+    def score(self, pairs: Pairs) -> Tensor:
+        paths = pairs.shared(_path_count) if self.counts_paths else 1
+        return self.of_counts(pairs, pairs.shared(_community_size), paths)
+
+    def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
+        if InnerNodeScan.pays(graph, sources):
+            return [InnerNodeScan(graph, self.divisor, self.counts_paths)]
+        return self.scans_of_walks(graph, sources)
+
+    @abstractmethod
+    def scans_of_walks(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
+        """Return the scans that follow each row's own walks."""
 
     def terms(self, pair: Pairs) -> list[Terms]:
         return in_proportion(both_ways_terms(pair, reached(pair.graph)), self.checked_score(pair))
@@ -62,10 +85,7 @@ class CommunityNodes(Community):
     name = "cn"
     tags = (Tag(EVALUATE, only_if=is_small),)
 
-    def score(self, pairs: Pairs) -> Tensor:
-        return pairs.shared(_community_size)
-
-    def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
+    def scans_of_walks(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
         return [BothWaysScan(graph, reached(graph), sources)]
 
 
@@ -76,17 +96,13 @@ class CommunityJaccard(Community):
     name = "jaccard"
     tags = (Tag(AUTO, only_if=has_few_links),)
 
-    def of_size(self, pairs: Pairs, size: Tensor) -> Tensor:
-        """Return the score from |C|."""
-        return size / (pairs.kx + pairs.ky)
+    def divisor(self, kx: Tensor, ky: Tensor) -> Tensor:
+        return kx + ky
 
-    def score(self, pairs: Pairs) -> Tensor:
-        return self.of_size(pairs, pairs.shared(_community_size))
-
-    def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
+    def scans_of_walks(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
         sizes = ThreeStepScan(graph, reached(graph), halves=(True, True))  # a hair above whole numbers
         scan = FormulaScan(
-            sizes, lambda pairs, size: self.of_size(pairs, size.floor()), exact=True, least=torch.mul
+            sizes, lambda pairs, size: self.of_counts(pairs, size.floor()), exact=True, least=torch.mul
         )
         return [scan] if sources is None else [SeedScan(graph, _paths(graph)), scan]
 
@@ -97,20 +113,14 @@ class CommunityCar(Community):
 
     name = "car"
     tags = (Tag(EVALUATE, only_if=is_small),)
-
-    def of_counts(self, pairs: Pairs, size: Tensor, paths: Tensor) -> Tensor:
-        """Return the score from |C| and L."""
-        return size * paths
+    counts_paths = True
 
     def fewest_paths(self, score: Tensor, kx: Tensor) -> Tensor:
         """Return a number of paths below which a pair cannot reach this score."""
         # The score is at most L · (L + kx), and at most L · 2L.
         return (score / 2).sqrt().maximum(2 * score / (kx + (kx.square() + 4 * score).sqrt()))
 
-    def score(self, pairs: Pairs) -> Tensor:
-        return self.of_counts(pairs, pairs.shared(_community_size), pairs.shared(_path_count))
-
-    def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
+    def scans_of_walks(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
         def bound(pairs: Pairs, paths: Tensor) -> Tensor:
             """Bound the score from L alone: each path brings at most one new neighbour of each end."""
             paths = paths.floor()
@@ -127,8 +137,8 @@ class Cjc(CommunityCar):
     name = "cjc"
     tags = (Tag(AUTO, only_if=has_few_links),)
 
-    def of_counts(self, pairs: Pairs, size: Tensor, paths: Tensor) -> Tensor:
-        return super().of_counts(pairs, size, paths) / (pairs.kx + pairs.ky)
+    def divisor(self, kx: Tensor, ky: Tensor) -> Tensor:
+        return kx + ky
 
     def fewest_paths(self, score: Tensor, kx: Tensor) -> Tensor:
         return score

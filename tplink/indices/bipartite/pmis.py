@@ -12,7 +12,13 @@ from tplink.core.path_weights import AnyPathWeights, stored_paths
 from tplink.core.topology import Topology, is_remembered, per_graph
 from tplink.indices.base import require_choice, snapped
 from tplink.indices.bipartite.projected import Projected
-from tplink.indices.bipartite.projection import Projection, estimated_patterns, project, workspace_for
+from tplink.indices.bipartite.projection import (
+    Projection,
+    alike_together,
+    estimated_patterns,
+    project,
+    workspace_for,
+)
 from tplink.indices.energy import clustering, potential_energy
 from tplink.indices.information import STEPS_PER_BIT, Information
 from tplink.indices.registry import register
@@ -39,14 +45,15 @@ def patterns_of(on_targets: bool, graph: Topology) -> Patterns:
     projected = projection.graph
     a = projection.a
     b = projection.b
-    common = ops.link_sums(projected, a, b, None, workspace)
+    order = alike_together(graph, projection)
+    common = ops.link_sums(projected, a, b, order, None, workspace)
     # Each triangle at a node is counted by both of its links there.
     twice_triangles = torch.zeros_like(projected.name_rank)
     twice_triangles.index_add_(0, a, common.long()).index_add_(0, b, common.long())
     coefficients = clustering(projected, twice_triangles.double() / 2)
     information = Information(projected, coefficients)
     sums = ops.link_sums(
-        projected, a, b, torch.stack([coefficients, information.of_neighbour], dim=1), workspace
+        projected, a, b, order, torch.stack([coefficients, information.of_neighbour], dim=1), workspace
     )
     pe, mi = sums.unbind(1)
     size = workspace // CHUNK_BYTES

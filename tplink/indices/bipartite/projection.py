@@ -12,7 +12,7 @@ from tplink.core.topology import Topology, per_graph
 from tplink.runtime.backends import uses_numba
 from tplink.runtime.progress import with_progress
 from tplink_kernels.arrays import Entries, Wanted
-from tplink_kernels.ragged import slices
+from tplink_kernels.ragged import slices, sort_stably
 
 ENTRY_BYTES = 64  # the working memory for each entry of a batch of rows
 SAMPLED_ROWS = 1000  # the rows from which the number of patterns is estimated
@@ -67,6 +67,15 @@ def workspace_for(on_targets: bool, graph: Topology) -> int:
     return max(LEAST_WORKSPACE, each * estimated_patterns(on_targets, graph))
 
 
+def alike_together(graph: Topology, projection: Projection) -> Tensor:
+    """Return the nodes of the projection by their largest neighbour. Those that share it are all linked."""
+    members = projection.members
+    if not graph.num_links:
+        return projection.graph.ids
+    first = graph.csr.starts[members].clamp(max=len(graph.csr.neighbours) - 1)
+    return graph.csr.neighbours[first].argsort(stable=True)
+
+
 def project(graph: Topology, on_targets: bool, workspace: int) -> Projection:
     """Build the projection of a bipartite graph on its targets or on its sources."""
     side = graph.side(on_targets)
@@ -77,11 +86,12 @@ def project(graph: Topology, on_targets: bool, workspace: int) -> Projection:
     name_rank = (-degree[side]).argsort(stable=True)
     new_id = torch.zeros_like(degree, dtype=torch.int32).index_put_((side,), inverse(name_rank).int())
     x, y = new_id.index_select(0, x), new_id.index_select(0, y)
-    keys = x.maximum(y).long().mul_(len(side)).add_(x.minimum(y))
+    id_bits = len(side).bit_length()  # shorter keys than those of `pack` sort faster
+    keys = x.maximum(y).long().bitwise_left_shift_(id_bits).add_(x.minimum(y))
     del x, y  # these arrays set the peak of memory
-    keys, order = keys.sort()
-    a = (keys // len(side)).int()
-    b = (keys % len(side)).int()
+    keys, order = sort_stably(keys)
+    a = (keys >> id_bits).int()
+    b = keys.bitwise_and_(2**id_bits - 1).int()
     shared = shared.index_select(0, order)
     del keys, order
     lists, link_at = assemble(a, b, len(side))
