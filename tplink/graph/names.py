@@ -1,11 +1,11 @@
 """Node names: the caller's own, sorted, and the way from a name to its position among them."""
 
 import threading
+from bisect import bisect
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from functools import cached_property
-from numbers import Integral
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,8 @@ Result = TypeVar("Result")
 
 MANY_NAMES = 2**20  # more may take seconds to encode, if they are not integers
 TABLE_SLOTS = 8  # integer names go through a table when it needs no more slots than this for each
+NAMES_PER_SEARCH = 200  # searching for one name's place takes as long as sorting so many anew
+SORTED_KINDS = {"string", "integer"}  # names of one of these kinds are in their natural order
 SHOWN_NAMES = 5
 LONGEST_NAME = 2**16  # characters; a result repeats a name in many rows
 
@@ -35,13 +37,16 @@ def _require_short_names(names: pd.Index) -> None:
         raise TplinkError(f"the name {quote(long[0])} is longer than {LONGEST_NAME:,} characters, the limit")
 
 
+def _sort_key(name: Any) -> tuple[bool, Any]:
+    """Return what a name is sorted by. Integers come before names of other types."""
+    return not isinstance(name, int | np.integer), name
+
+
 def _sorting_order(names: pd.Index) -> np.ndarray:
-    """Return the order that sorts the names. Integers come before names of other types."""
-    if names.inferred_type in ("string", "integer"):
+    """Return the order that sorts the names."""
+    if names.inferred_type in SORTED_KINDS:
         return names.argsort()
-    values = names.tolist()
-    is_integer = {kind: issubclass(kind, Integral) for kind in set(map(type, values))}
-    keys = [(not is_integer[type(value)], value) for value in values]
+    keys = list(map(_sort_key, names.tolist()))
     try:
         return np.array(sorted(range(len(keys)), key=keys.__getitem__))
     except TypeError:
@@ -198,8 +203,24 @@ class Names:
     def extended(self, columns: Sequence[Column]) -> tuple["Names", Tensor]:
         """Return these names together with those in the columns, and the new positions of the old names."""
         new = [as_index(column)[(self.find(column) < 0).cpu().numpy()] for column in columns]
-        names, positions = Names.encode([self.index, *(some for some in new if len(some))], self.device)
+        new = [some for some in new if len(some)]
+        if not new:
+            return self, torch.arange(len(self.index), device=self.device)
+        if NAMES_PER_SEARCH * sum(map(len, new)) < len(self.index):
+            more = Names.encode(new, self.device)[0].index
+            kinds = {self.index.inferred_type, more.inferred_type}
+            if kinds <= SORTED_KINDS and (len(kinds) == 2 or more.dtype == self.index.dtype):
+                return self._with_few_more(more)
+        names, positions = Names.encode([self.index, *new], self.device)
         return names, positions[0]
+
+    def _with_few_more(self, more: pd.Index) -> tuple["Names", Tensor]:
+        """Do the work of `extended` for a few sorted new names, without sorting the old ones."""
+        places = [bisect(self.index, _sort_key(name), key=_sort_key) for name in more]
+        old = np.arange(len(self.index))
+        order = np.insert(old, places, len(old) + np.arange(len(more)))
+        positions = torch.from_numpy(np.flatnonzero(order < len(old))).to(self.device)
+        return Names(self.index.append(more).take(order), self.device), positions
 
     def at(self, positions: Tensor) -> pd.Index:
         """Return the names at the given positions."""

@@ -171,8 +171,7 @@ def _lists_of_newcomers(
     name_job(workers, graph, [requested], "fit")
     fitted = fit_once(graph, requested, memory, workers)
     index = fitted.fit.index if isinstance(fitted, Model) else fitted
-    joined = newcomers.joined(index.takes_newcomers, memory)
-    selection = select_nodes(joined, newcomers.names, by_target, "new")
+    joined, selection = newcomers.joined(index.takes_newcomers, memory)
     as_listed = joined.topology.twin[selection.ids] if joined.directed else selection.ids
     ranking = Ranking(joined, options, never_listed=as_listed)
     ranking.name_job(workers, fitted, one_list=False)

@@ -87,12 +87,12 @@ class Ranking:
         """Return a mask of the nodes that may be listed."""
         graph = self.graph
         on_targets = self.lists_targets
-        ids = graph.topology.side(on_targets)
-        if self.options.candidates is not None:
-            selection = select_nodes(graph, self.options.candidates, on_targets, "candidates")
-            report_unknown(graph, selection, on_targets, "candidates", "skip")
-            ids = selection.known_ids
-        return torch.zeros_like(graph.topology.is_target).index_fill_(0, ids, True)
+        is_target = graph.topology.is_target
+        if self.options.candidates is None:
+            return is_target.clone() if on_targets or not graph.topology.two_sided else ~is_target
+        selection = select_nodes(graph, self.options.candidates, on_targets, "candidates")
+        report_unknown(graph, selection, on_targets, "candidates", "skip")
+        return torch.zeros_like(is_target).index_fill_(0, selection.known_ids, True)
 
     def name_job(self, workers: Workers, requested: Requested, one_list: bool) -> None:
         """Tell the workers which ranking this is, so that they all do and resume the same one."""

@@ -16,7 +16,7 @@ from tplink.graph.carried import Carried
 from tplink.graph.graph import Graph
 from tplink.graph.growth import names_with, new_links, values_of_new_rows
 from tplink.graph.inputs import as_column, link_table, node_column, pair_columns
-from tplink.graph.names import as_index
+from tplink.graph.names import Names, as_index
 from tplink.graph.values import GivenRows
 from tplink.ranking.selection import Selection, ids_or_minus_one, report_unknown
 from tplink.runtime.memory import Memory, claim
@@ -76,15 +76,19 @@ class Newcomers:
         self.weights = values_of_new_rows(graph.topology, carried, "weights", weights)
         self.times = values_of_new_rows(graph.topology, carried, "times", None)
 
-    def joined(self, as_newcomers: bool, memory: Memory) -> Graph:
-        """Return the graph with the new nodes: beside it as newcomers, or else as ordinary nodes of it."""
+    def joined(self, as_newcomers: bool, memory: Memory) -> tuple[Graph, Selection]:
+        """Return a graph with the new nodes, and those nodes. They are newcomers, or else ordinary nodes."""
         graph = self.graph
         topology = graph.topology
         column = as_column(self.names, "new")
         sources, targets = ([], [column]) if self.are_targets else ([column], [])
         names, more_nodes = names_with(graph.names, topology.kind, sources, targets)
         first_target = more_nodes.num_sources or 0  # the name rank of the first target
-        positions = names[self.are_targets].positions(column, "new")
+        # A look-up among all names would first build a table of them, so only the added ones are searched.
+        is_added = torch.ones(more_nodes.num_nodes, dtype=torch.bool, device=graph.device)
+        added = is_added.index_fill_(0, more_nodes.new_rank, False).nonzero().squeeze(1)[: len(self.names)]
+        added -= first_target if self.are_targets and graph.bipartite else 0
+        positions = added[Names(names[self.are_targets].at(added), graph.device).positions(column, "new")]
         # A row with an unknown neighbour is no link, so any node may stand in for that neighbour.
         stand_in = topology.side(not self.are_targets)[0]
         others = more_nodes.new_rank[topology.name_rank[self.neighbour.where(self.neighbour >= 0, stand_in)]]
@@ -102,4 +106,5 @@ class Newcomers:
         else:
             claim(graph.device, memory, rebuild_bytes(topology, len(x)), "adding the new nodes")
             grown = rebuild(topology, more_nodes=more_nodes, more_links=links)
-        return Graph.of_parts(names, grown, graph.titles)
+        selection = Selection(self.names, grown.side(self.are_targets)[positions])
+        return Graph.of_parts(names, grown, graph.titles), selection

@@ -31,13 +31,15 @@ class TopK(ABC):
     rows: Tensor  # where the search starts
     sources: Tensor | None  # the nodes that get a list each; None for one list in all
 
-    def __init__(self, graph: Topology, known: Csr[Tensor], target: Tensor, top: int) -> None:
+    def __init__(
+        self, graph: Topology, known: Csr[Tensor], target: Tensor, top: int, threshold: float
+    ) -> None:
         self.graph = graph
         self.known = known  # the pairs that are never listed
         self.target = target  # bool [n]: the nodes that may be listed as targets
         self.top = top
         # For each row [n], the score that a new pair must reach, and the name rank that decides a tie.
-        self.threshold = torch.full_like(graph.degree, -torch.inf)
+        self.threshold = torch.full_like(graph.degree, threshold)
         self.threshold_name = torch.zeros_like(graph.name_rank)
         self.best = Entries.none(graph.device)
         self.offered: list[Entries] = []
@@ -119,7 +121,7 @@ class GlobalTopK(TopK):
     def __init__(
         self, graph: Topology, known: Csr[Tensor], target: Tensor, top: int, closed: Tensor | None = None
     ) -> None:
-        super().__init__(graph, known, target, min(top, graph.num_nodes**2 // 2 + 1))
+        super().__init__(graph, known, target, min(top, graph.num_nodes**2 // 2 + 1), -torch.inf)
         self.sources = None
         self.rows = graph.pair_space.source_ids()
         self.candidates = target  # as asked for, even if some are then left out
@@ -192,11 +194,11 @@ class PerNodeTopK(TopK):
     def __init__(
         self, graph: Topology, known: Csr[Tensor], target: Tensor, top: int, sources: Tensor
     ) -> None:
-        super().__init__(graph, known, target, min(top, graph.num_nodes))
+        super().__init__(graph, known, target, min(top, graph.num_nodes), torch.inf)
         self.rows = self.sources = sources
         self.list_number = torch.full_like(graph.name_rank, -1)
         self.list_number[sources] = torch.arange(len(sources), device=graph.device)
-        self.first_threshold = self.threshold.fill_(torch.inf).index_fill_(0, sources, -torch.inf)
+        self.first_threshold = self.threshold.index_fill_(0, sources, -torch.inf)
 
     def may_enter(self, scored: Entries) -> Tensor:
         return beats_threshold(self.wanted(self.top), *scored)

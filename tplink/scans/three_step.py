@@ -18,6 +18,19 @@ LINKS_PER_SWEPT_STEP = 64  # sweeping the whole graph takes a row one step for s
 RESCORING_STEPS = 2000  # for each row
 
 
+@per_graph
+def _walks_up_to_all_links(graph: Topology) -> Tensor:
+    """Return the walks of each node, but no more than a pull over all links takes."""
+    return graph.walks.clamp(max=len(graph.csr.neighbours))
+
+
+def _first_half_steps(path_weights: AnyPathWeights, graph: Topology) -> Tensor:
+    """Return the steps of each row of F·A. Only directions make them depend on the path weights."""
+    if isinstance(path_weights, WalkWeights) and graph.directed:
+        return path_weights.walks.clamp(max=len(graph.csr.neighbours))
+    return _walks_up_to_all_links(graph)
+
+
 class ThreeStepScan(Scan):
     """A scan of F·A (the first half), of A·F (the second half) or of their sum, for path weights F.
 
@@ -34,7 +47,7 @@ class ThreeStepScan(Scan):
         self.path_weights = path_weights
         self.halves = halves
         self.walks = path_weights.walks if isinstance(path_weights, WalkWeights) else graph.walks
-        self.steps = self.walks if halves[1] else self.walks.clamp(max=len(graph.csr.neighbours))
+        self.steps = self.walks if halves[1] else _first_half_steps(path_weights, graph)
         error = summing_error(graph)
         if isinstance(path_weights, WalkWeights):
             # Here f is a sum too, and a power multiplies its error and has one of its own.
