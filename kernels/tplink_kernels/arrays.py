@@ -203,6 +203,12 @@ class Wanted(NamedTuple, Generic[T]):
     raw: bool = False  # return the values as they were before rounding
     loose: bool = False  # three-step sums may be up to about 1% too high, where that is faster; needs `raw`
 
+    @staticmethod
+    def everything(known: Csr[Tensor], name_rank: Tensor) -> "Wanted[Tensor]":
+        """Return the filter that passes all pairs but the known ones."""
+        threshold = torch.full_like(name_rank, -torch.inf, dtype=torch.float64)
+        return Wanted(known, name_rank >= 0, threshold, name_rank, name_rank, 0, once=False, mirrored=False)
+
 
 def beats_threshold(wanted: Wanted[Tensor], x: Tensor, y: Tensor, value: Tensor) -> Tensor:
     """Return a mask of the rounded entries whose y is a target and that beat the threshold of x."""

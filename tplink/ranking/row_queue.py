@@ -34,7 +34,7 @@ class RowQueue:
         self._steps_in_time = factor * FIRST_STEPS
         sizes = FIRST_SIZES if self._steps_left > SMALL_JOB_STEPS else FIRST_SIZES_OF_SMALL_JOBS
         sizes = GPU_FIRST_SIZES if rows.is_cuda else sizes
-        self._first_sizes = iter(sizes if one_list else [])
+        self._first_sizes = sizes[::-1] if one_list else []
 
     def _set(self, rows: Tensor, costs: Tensor) -> None:
         """Replace the waiting rows, and sum up their costs."""
@@ -53,7 +53,8 @@ class RowQueue:
         most_steps = min(self._most_steps, self._steps_in_time)
         by_steps = torch.searchsorted(self._steps_before, self._steps_before[:1] + most_steps, right=True)
         by_memory = torch.searchsorted(self._held_before, self._held_before[:1] + self._most_held, right=True)
-        size = min(max(int(by_steps.minimum(by_memory)) - 1, 1), next(self._first_sizes, len(self.rows)))
+        size = max(int(by_steps.minimum(by_memory)) - 1, 1)
+        size = min(size, self._first_sizes.pop() if self._first_sizes else len(self.rows))
         self._last_steps = float(self._steps_before[size] - self._steps_before[0])
         self._steps_done += self._last_steps
         self._steps_left -= self._last_steps
@@ -68,6 +69,11 @@ class RowQueue:
         """Learn from the time of the last batch how many steps the next may have."""
         in_time = self._last_steps * BATCH_SECONDS / max(seconds, 1e-6)
         self._steps_in_time = in_time if seconds > BATCH_SECONDS else max(in_time, self._steps_in_time)
+
+    @property
+    def is_past_first_batches(self) -> bool:
+        """Whether the small batches that give one list its threshold have been taken."""
+        return not self._first_sizes
 
     @property
     def fraction_done(self) -> float:

@@ -26,7 +26,13 @@ ENTRY_BYTES = 240  # an entry of a batch, through scoring and selection
 GROWTH = 32  # of a row's proposals from round to round
 SPARE_PROPOSALS = 4
 MOST_FIRST_PROPOSALS = 512
+LARGEST_ROWS = 4096
 FINISH_EVERY_SECONDS = 10.0
+
+
+def _with_margin(bounds: Tensor) -> Tensor:
+    """Raise bounds by more than any error in computing them."""
+    return bounds + bounds.abs() * PRUNING_MARGIN
 
 
 class Search:
@@ -42,16 +48,15 @@ class Search:
         self.mirrored = scan.one_sided or scan.transposed  # a pair may show only in its target's row
         self.first_keep = top_k.top
         # Only the passes over all rows take loose bounds. Later rounds need tight ones to settle ties.
-        self.is_loose = scan.loosening_pays(top_k.rows)
+        # For one list, the rows that count are the largest, as ceilings rule out most others.
+        self.is_loose = scan.loosening_pays(top_k.rows[:LARGEST_ROWS] if self.one_list else top_k.rows)
         if not scan.exact and (scan.slack is None or self.is_loose):
             # A loose bound of a list's last pair beats its own score, so only a later one can close the row.
             self.first_keep += SPARE_PROPOSALS
         if self.one_list and not scan.exact:  # few rows hold much of a long list, and those go round again
             self.first_keep = min(self.first_keep, MOST_FIRST_PROPOSALS)
-        self.ceilings = None
-        if self.one_list:
-            ceilings = scan.ceilings()
-            self.ceilings = ceilings + ceilings.abs() * PRUNING_MARGIN
+        self.ceilings = _with_margin(scan.ceilings()) if self.one_list else None
+        self.has_tried_tighter = False
         self.passed_over = top_k.known
         self.waiting: list[Entries] = []  # proposals that have yet to be scored and offered
         self.last_proposals = [Entries.none(top_k.graph.device)]  # of the full rows of the current round
@@ -182,9 +187,23 @@ class Search:
             began = working_seconds()
             yield queue.next_batch()
             queue.took(working_seconds() - began)
-            if self.ceilings is not None:
-                queue.keep_only(self.ceilings[queue.rows] >= self.top_k.threshold[queue.rows])
+            self._drop_hopeless_rows(queue)
             task.report(queue.fraction_done)
+
+    def _drop_hopeless_rows(self, queue: RowQueue) -> None:
+        """Drop the rows whose ceilings are below the threshold. Once that has settled, try tighter ones."""
+        if self.ceilings is None:
+            return
+        queue.keep_only(self.ceilings[queue.rows] >= self.top_k.threshold[queue.rows])
+        if (
+            queue.is_past_first_batches
+            and not self.has_tried_tighter
+            and len(self.top_k.best.x) == self.top_k.top
+        ):
+            self.has_tried_tighter = True
+            if (tighter := self.scan.tighter_ceilings(queue.rows, self.workspace)) is not None:
+                self.ceilings = _with_margin(tighter)
+                self._drop_hopeless_rows(queue)
 
     def _proposed(self, batch: Tensor, keep: int, mirrored: bool) -> Entries:
         """Return up to `keep` entries of each row that beat the thresholds of the moment."""

@@ -68,6 +68,10 @@ class Scan(ABC):
         """Return a cheap upper bound on the values of each row, [n]."""
         return torch.full_like(self.graph.degree, torch.inf)
 
+    def tighter_ceilings(self, rows: Tensor, workspace: int) -> Tensor | None:
+        """Return costlier ceilings [n], if it has any that repay their cost when these rows are left."""
+        return None
+
 
 class FormulaScan(Scan):
     """A scan that applies a formula to another scan's values. It is slower, as it holds all of them."""

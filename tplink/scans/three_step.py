@@ -1,5 +1,7 @@
 """Scans of the pairs that are up to three steps apart."""
 
+from functools import cached_property, partial
+
 import torch
 from torch import Tensor
 
@@ -8,13 +10,17 @@ from tplink.core.path_weights import AnyPathWeights, is_listed
 from tplink.core.topology import Topology, per_graph
 from tplink.runtime.backends import uses_numba
 from tplink.scans.base import Scan, summing_error
-from tplink.scans.ceilings import first_half_ceilings
-from tplink_kernels.arrays import PRUNING_MARGIN, Entries, WalkWeights, Wanted
+from tplink.scans.ceilings import SharedSum, first_half_ceilings, largest_shared_sum, second_half_ceilings
+from tplink_kernels.arrays import PRUNING_MARGIN, Entries, PathWeights, WalkWeights, Wanted
 
 POWER_ERROR = 2.0**-48  # the most, as a fraction
 FEWEST_SWEPT_ROWS = 32
 LEAST_SWEPT_STEPS = 1e7  # a smaller job does not repay the scoring of all its proposals
 LINKS_PER_SWEPT_STEP = 64  # sweeping the whole graph takes a row one step for so many links; measured
+# Tight ceilings take a two-step pass, with this many more steps for each node. They pay if many rows are left,
+# as searching a row takes this many times its two-step walks.
+TIGHTENING_STEPS = 500
+EXPANSION_FACTOR = 10
 RESCORING_STEPS = 2000  # for each row
 
 
@@ -70,7 +76,20 @@ class ThreeStepScan(Scan):
     def ceilings(self) -> Tensor:
         if self.halves[1]:
             return super().ceilings()
-        return self.scale * first_half_ceilings(self.graph, self.path_weights)
+        return self._ceilings_by(self.graph.sum_over_neighbours)
+
+    def tighter_ceilings(self, rows: Tensor, workspace: int) -> Tensor | None:
+        graph = self.graph
+        if self.halves[1] or isinstance(self.path_weights, WalkWeights) or is_listed(self.path_weights):
+            return None
+        cost = graph.wedges.double().sum() + TIGHTENING_STEPS * graph.num_nodes
+        if EXPANSION_FACTOR * graph.wedges[rows].double().sum() < cost:
+            return None
+        return self._ceilings_by(partial(largest_shared_sum, graph, workspace))
+
+    def _ceilings_by(self, shared_sum: SharedSum) -> Tensor:
+        """Return the ceilings that follow from a bound on the sums over shared neighbours."""
+        return self.scale * first_half_ceilings(self.graph, self.path_weights, shared_sum)
 
     def rows(self, rows: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries:
         return ops.three_step_rows(
@@ -135,21 +154,18 @@ class BothWaysScan(ThreeStepScan):
             self.scale = 2 * self.scale
             self.slack = None
 
-    def ceilings(self) -> Tensor:
+    def _ceilings_by(self, shared_sum: SharedSum) -> Tensor:
         """Tighten the ceilings of small nodes, whose second half has only one term for each neighbour."""
-        graph = self.graph
-        path_weights = self.path_weights
-        twice = super().ceilings()
-        if isinstance(path_weights, WalkWeights):
+        twice = super()._ceilings_by(shared_sum)
+        if isinstance(self.path_weights, WalkWeights):
             return twice
-        z, hub = graph.links()
-        # Paths from z through a hub run through that neighbour or a later one.
-        most_paths = graph.csr.starts.index_select(0, z + 1) - torch.arange(len(z), device=graph.device)
-        by_hub = path_weights.counted.bases[1, graph.degree.long()].index_select(0, hub)
-        terms = path_weights.counted.bases[0].cummax(0).values.index_select(0, most_paths) * by_hub
-        largest = torch.zeros_like(twice).scatter_reduce_(0, z, terms, "amax")
-        largest = (path_weights.counted.direct + largest) ** path_weights.counted.exponent
-        return twice.minimum(twice / 2 + graph.sum_over_neighbours(largest))
+        return twice.minimum(twice / 2 + self._second_half_ceilings)
+
+    @cached_property
+    def _second_half_ceilings(self) -> Tensor:
+        """A bound on the entries of each row of A·F."""
+        assert isinstance(self.path_weights, PathWeights)
+        return second_half_ceilings(self.graph, self.path_weights.counted)
 
     def tightened(self, entries: Entries, workspace: int) -> Tensor:
         """Add the second half, which expands the column, to the bound of the first."""

@@ -40,6 +40,8 @@ from tplink_kernels.cpu.sweep import (
     swept_columns,
 )
 
+LEVEL = 3.0  # the first level over the root mean square of the values, and the second over the first
+
 
 @helper
 def _list_arrivals(
@@ -66,7 +68,17 @@ def _columns_in_reach(graph: Csr[Array], values: Array, threshold: float, stop: 
     squares = 0.0
     for value in values:
         squares += value * value
-    least_degree = threshold * threshold / squares * (1 - PRUNING_MARGIN)
+    least_degree = threshold * threshold / squares
+    # A column's sum is also at most its degree times any level, plus all that the values exceed the level by.
+    level = LEVEL * np.sqrt(squares / len(values))
+    excess = higher_excess = 0.0
+    for value in values:
+        excess += max(value - level, 0.0)
+        higher_excess += max(value - LEVEL * level, 0.0)
+    least_degree = max(
+        least_degree, (threshold - excess) / level, (threshold - higher_excess) / (LEVEL * level)
+    )
+    least_degree *= 1 - PRUNING_MARGIN
     # Degrees fall as ids rise, so a binary search finds the first column whose degree is too low.
     low = 0
     while low < stop:

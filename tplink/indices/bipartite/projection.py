@@ -35,17 +35,7 @@ class Projection(NamedTuple):
 def _pairs_that_share(graph: Topology, rows: Tensor, once: bool, workspace: int) -> Iterator[Entries]:
     """Yield in batches the pairs of these rows that share neighbours, and how many they share."""
     ones = torch.ones_like(graph.degree)
-    rank = graph.name_rank
-    everything = Wanted(
-        known=graph.csr,
-        target=ones > 0,
-        threshold=ones * -torch.inf,
-        threshold_name=rank,
-        name_rank=rank,
-        keep=0,
-        once=once,
-        mirrored=False,
-    )
+    everything = Wanted.everything(graph.csr, graph.name_rank)._replace(once=once)
     batches = list(slices(graph.wedges[rows].clamp(max=graph.num_nodes), workspace / ENTRY_BYTES))
     for batch in with_progress(batches, "projecting"):
         yield ops.two_step_rows(graph, rows[batch], ones, None, everything, workspace)
