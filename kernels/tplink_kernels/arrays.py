@@ -99,6 +99,17 @@ class PathWeights(NamedTuple, Generic[T]):
     stored: SparseMatrix[T]  # f itself. Only this kind may be negative in a ranking.
 
 
+class Contribution(NamedTuple, Generic[T]):
+    """c(w, y), whose sum over the neighbours w of x is at least the score of a pair (x, y) that is no link.
+
+    c(w, y) = f(w, y) + per_path[w] · (the common neighbours of w and y) + per_link · (1 if they are linked).
+    """
+
+    path_weights: PathWeights[T]  # f, which must not be of the stored kind
+    per_path: T  # [n]
+    per_link: float
+
+
 class TwoSteps(NamedTuple, Generic[T]):
     """The product first·diag(weights)·second, whose values must not be negative.
 

@@ -18,7 +18,7 @@ from tplink.indices.tags import Tag
 from tplink.indices.terms import Terms, whole
 from tplink.runtime.memory import Memory, spare
 from tplink.scans import FormulaScan, FullScan, NearbyScan, Scan, ThreeStepScan
-from tplink_kernels.arrays import ALMOST_ZERO, HALF
+from tplink_kernels.arrays import ALMOST_ZERO, HALF, Contribution
 
 TOGETHER = 8  # the most settings of one index that share a pass over the pairs
 
@@ -108,6 +108,10 @@ class Index(ABC):
 
     def half(self, graph: Topology) -> AnyPathWeights | None:
         """Return F if the score is (F·A)[x, y] + (F·A)[y, x], so that each end's shard can expand it."""
+        return None
+
+    def contribution(self, graph: Topology) -> Contribution[Tensor] | None:
+        """Return the most that a neighbour of one end adds to a three-step score, if that is known."""
         return None
 
     def solve_steps(self, graph: Topology) -> float:

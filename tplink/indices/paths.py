@@ -16,6 +16,7 @@ from tplink.indices.tags import AUTO, EVALUATE, SHORTLIST, Tag, has_few_links, i
 from tplink.indices.terms import Terms, three_step_terms
 from tplink.indices.weighted import Weighted
 from tplink.scans import Scan, ThreeStepScan
+from tplink_kernels.arrays import Contribution, PathWeights
 
 
 class WalkSum(Index):
@@ -33,6 +34,16 @@ class WalkSum(Index):
 
     def scans(self, graph: Topology, sources: Tensor | None) -> list[Scan]:
         return [ThreeStepScan(graph, self.path_weights(graph))]
+
+    def contribution(self, graph: Topology) -> Contribution[Tensor] | None:
+        # By symmetry, the score is also the sum of f(y, w) over the neighbours w of x.
+        forward = self.path_weights(graph)
+        if not isinstance(forward, PathWeights) or len(forward.per_path):
+            return None
+        backward = forward._replace(
+            weighted=forward.weighted._replace(by_groups=forward.weighted.by_groups.T.contiguous())
+        )
+        return Contribution(backward, torch.zeros_like(graph.degree), 0.0)
 
     def terms(self, pair: Pairs) -> list[Terms]:
         return three_step_terms(pair, self.path_weights(pair.graph))

@@ -28,6 +28,7 @@ from tplink.indices.tags import AUTO, EVALUATE, SHORTLIST, Tag, has_few_links
 from tplink.indices.terms import Terms, both_ways_terms
 from tplink.indices.weighted import Weighted, is_directed
 from tplink.scans import BothWaysScan, DegreeScan, Scan
+from tplink_kernels.arrays import Contribution, PathWeights
 
 LARGEST_TERM = 1e140  # terms are squared for bounds, and must then still fit a float64
 
@@ -112,6 +113,14 @@ class Pic(Weighted):
         if self.beta == 0:
             return [DegreeScan(graph, torch.add, strength=self.adjacency(graph).over_mean.strength)]
         return [BothWaysScan(graph, self.path_weights(graph), sources)]
+
+    def contribution(self, graph: Topology) -> Contribution[Tensor] | None:
+        if not 0 < self.beta <= 1 or not isinstance(path_weights := self.path_weights(graph), PathWeights):
+            return None
+        # The half from y is a sum of IC(w, y). In the half from x, a power of up to 1 of a sum is at most the
+        # sum of the powers, so each path x-w-z may count as if it were the only one.
+        alone = path_weights.counted.by_hub_degree[graph.degree.long()]
+        return Contribution(path_weights, alone, float(self.direct**self.beta))
 
     def terms(self, pair: Pairs) -> list[Terms]:
         return both_ways_terms(pair, self.path_weights(pair.graph)) if self.beta else super().terms(pair)

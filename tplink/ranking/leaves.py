@@ -41,7 +41,7 @@ def surplus_leaves(top_k: TopK) -> Tensor:
     return _surplus_by_family(top_k, top_k.threshold < torch.inf)[0]
 
 
-def with_shared_lists(top_k: PerNodeTopK, search: Callable[[TopK], Entries]) -> Entries:
+def with_shared_lists(top_k: PerNodeTopK, search: Callable[[PerNodeTopK], Entries]) -> Entries:
     """Return the lists of a top-k. Of each hub's surplus leaves, `search` gets one source and no target."""
     leaves, family = _surplus_by_family(top_k, True)
     target = top_k.target.index_fill(0, leaves, False)

@@ -16,6 +16,7 @@ from tplink.ranking.fill import filled
 from tplink.ranking.kept_links import KeptLinks
 from tplink.ranking.leaves import has_large_hub, surplus_leaves, with_shared_lists
 from tplink.ranking.search import Search
+from tplink.ranking.shortcut import shortcut_for, with_shortcut
 from tplink.ranking.top_k import GlobalTopK, PerNodeTopK, TieCounter, TopK, first_of_each
 from tplink.runtime.progress import Task, parts
 from tplink.scans import Scan
@@ -26,6 +27,7 @@ SHORTLIST_FACTOR = 2  # each proposer lists so many times the pairs that are ask
 SHORTLIST_OF_ONE_LIST = 8000  # and so many more for the one list of the graph
 FEWEST_SHARED_LISTS = 100
 LEAF_FRACTION = 0.1
+SPARE_PER_BYTE = 1.5  # of the lists of a shortcut, as the index's own scans need far less
 RESULT_BYTES = 130  # a listed pair, from the top-k to the table
 MERGED_RESULT_BYTES = 280  # the same, where as many pairs again are sorted into the top-k
 
@@ -82,6 +84,13 @@ class Ranker:
         if kept_links:
             self.most_entries += top_k.most_entries(graph.degree.long())
         self.reserve(0)
+        self.shortcut = None
+        if isinstance(top_k, PerNodeTopK) and not self.proposers:
+            self.shortcut = shortcut_for(top_k, index, self.scans[0], self.workspace)
+        self.has_room_for_shortcut = self.shortcut is not None and (
+            SPARE_PER_BYTE * self.shortcut.scratch_bytes(top_k.top) + self.workspace
+            < workload_of(job, top_k).spare()
+        )
 
     def reserve(self, more_bytes: int) -> None:
         """Claim the memory for the result and so many more bytes. Batches get what is left."""
@@ -152,15 +161,31 @@ class Ranker:
             return top_k.best
         if isinstance(top_k, GlobalTopK) and not self.index.tells_leaves_apart(top_k.graph):
             top_k.leave_out(surplus_leaves(top_k))
-        if isinstance(top_k, PerNodeTopK) and self._shares_lists(top_k):
-            top_k.set_best(with_shared_lists(top_k, self._search_scans))
+        if not isinstance(top_k, PerNodeTopK):
+            return self._search_scans(top_k, so_far)
+        if self._shares_lists(top_k):
+            top_k.set_best(with_shared_lists(top_k, self._search_lists))
             return top_k.best
-        return self._search_scans(top_k, so_far)
+        return self._search_lists(top_k)
+
+    def _search_lists(self, top_k: PerNodeTopK) -> Entries:
+        """Fill the lists of some nodes, by the shortcut if there is one and it fits in memory."""
+        if self.shortcut is None or not self.has_room_for_shortcut:
+            return self._search_scans(top_k)
+        search = Search(self.shortcut, top_k, self.workspace, self.index)
+        top_k.set_best(with_shortcut(top_k, search, self._search_scans))
+        return top_k.best
 
     def has_two_long_passes(self) -> bool:
         """Say whether the search is only the `first_pass` and `second_pass` of one scan, and a long one."""
         top_k = self.top_k
-        if self.proposers or self.kept_links or not isinstance(top_k, PerNodeTopK) or len(self.scans) > 1:
+        if (
+            self.proposers
+            or self.kept_links
+            or self.shortcut
+            or not isinstance(top_k, PerNodeTopK)
+            or len(self.scans) > 1
+        ):
             return False
         scan = self.scans[0]
         return scan.one_sided and scan.loosening_pays(top_k.rows) and not self._shares_lists(top_k)

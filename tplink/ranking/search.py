@@ -27,6 +27,7 @@ GROWTH = 32  # of a row's proposals from round to round
 SPARE_PROPOSALS = 4
 MOST_FIRST_PROPOSALS = 512
 LARGEST_ROWS = 4096
+ROWS_PER_LIST = 8  # with fewer, some list has a threshold so low that ceilings rule nothing out
 FINISH_EVERY_SECONDS = 10.0
 
 
@@ -132,13 +133,26 @@ class Search:
             rows = is_row.nonzero().squeeze(1)
         return rows if top_k.row_mask is None else rows[top_k.row_mask[rows]]
 
+    def _within_reach(self, rows: Tensor) -> Tensor:
+        """Drop the rows whose ceilings are below all thresholds, where all rows serve the lists of a few."""
+        top_k = self.top_k
+        if (
+            self.one_list
+            or len(rows) < ROWS_PER_LIST * len(top_k.rows)
+            or (least := top_k.threshold.min()) <= 0
+        ):
+            return rows
+        rows = rows[_with_margin(self.scan.ceilings()[rows]) >= least]
+        tighter = self.scan.tighter_ceilings(rows, self.workspace)
+        return rows if tighter is None else rows[_with_margin(tighter[rows]) >= least]
+
     def _search_and_merge(
         self, keep: int, first_row: int = 0, on_finished: Callable[[int], object] | None = None
     ) -> None:
         """Search the rows from `first_row` on, and offer the best entries of each to the top-k."""
         if self.scan.transposed and not self.one_list:  # a row feeds many lists
             keep *= GROWTH
-        rows = self._alike_together(self._all_rows())
+        rows = self._alike_together(self._within_reach(self._all_rows()))
         last_finish = working_seconds()
         with Task("ranking", is_main=True) as task:
             for batch in self._batches(rows[rows >= first_row] if first_row else rows, keep, task):
@@ -174,7 +188,13 @@ class Search:
             return x
         if mirrored:
             return x[bound >= top_k.threshold.min()]
-        return x[beats_threshold(top_k.wanted(top_k.top), x, y, bound)]
+        is_open = beats_threshold(top_k.wanted(top_k.top), x, y, bound)
+        return x[is_open if self.scan.rests is None else is_open & ~self.may_have_missed()[x]]
+
+    def may_have_missed(self) -> Tensor:
+        """Return a mask [n] of the rows whose lists a scan with `rests` cannot finish."""
+        assert self.scan.rests is not None
+        return (self.scan.rests > 0) & (_with_margin(self.scan.rests) >= self.top_k.threshold)
 
     def _batches(self, rows: Tensor, keep: int, task: Task) -> Iterator[Tensor]:
         """Yield the rows in batches, without those whose ceilings are now below the threshold."""

@@ -212,6 +212,10 @@ class PerNodeTopK(TopK):
     def emptied(self, top: int | None = None) -> TopK:
         return PerNodeTopK(self.graph, self.known, self.target, top or self.top, self.rows)
 
+    def of_sources(self, sources: Tensor) -> "PerNodeTopK":
+        """Return an empty top-k for the same request, but for other sources."""
+        return PerNodeTopK(self.graph, self.known, self.target, self.top, sources)
+
     def best_of(self, found: Entries) -> Entries:
         found = found.take(first_of_each(self.list_of(found.x) * self.graph.num_nodes + found.y))
         return ops.select(found, self.wanted(self.top)._replace(threshold=self.first_threshold))

@@ -3,6 +3,7 @@
 from tplink.scans.all_pairs import DegreeScan, FactorScan, FullScan
 from tplink.scans.base import FormulaScan, Scan
 from tplink.scans.components import ApartScan, InverseScan
+from tplink.scans.contributions import ContributionScan
 from tplink.scans.inner_nodes import InnerNodeScan
 from tplink.scans.three_step import BothWaysScan, OppositeScan, SeedScan, ThreeStepScan
 from tplink.scans.two_step import CommunityScan, NearbyScan, RescaledScan, WeightScan
@@ -12,6 +13,7 @@ __all__ = [
     "ApartScan",
     "BothWaysScan",
     "CommunityScan",
+    "ContributionScan",
     "DegreeScan",
     "FactorScan",
     "FormulaScan",

@@ -2,7 +2,6 @@
 
 from functools import cached_property, partial
 
-import torch
 from torch import Tensor
 
 from tplink.core import ops
@@ -17,8 +16,8 @@ POWER_ERROR = 2.0**-48  # the most, as a fraction
 FEWEST_SWEPT_ROWS = 32
 LEAST_SWEPT_STEPS = 1e7  # a smaller job does not repay the scoring of all its proposals
 LINKS_PER_SWEPT_STEP = 64  # sweeping the whole graph takes a row one step for so many links; measured
-# Tight ceilings take a two-step pass, with this many more steps for each node. They pay if many rows are left,
-# as searching a row takes this many times its two-step walks.
+# Tight ceilings take a two-step pass, with this many more steps for each node. They pay if many rows are
+# left, as searching a row takes this many times its two-step walks.
 TIGHTENING_STEPS = 500
 EXPANSION_FACTOR = 10
 RESCORING_STEPS = 2000  # for each row

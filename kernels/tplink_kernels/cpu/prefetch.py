@@ -54,9 +54,14 @@ def fetch_matrix_rows(matrix: SparseMatrix[Array], nodes: Array, current: int) -
     """Do as `fetch_lists` does, for the rows of a matrix."""
     if current + 2 * AHEAD < len(nodes):
         _prefetch(matrix.spans, 2 * unsigned(nodes[current + 2 * AHEAD]))
-        first = matrix.spans[unsigned(nodes[current + AHEAD]), 0]
-        _prefetch(matrix.columns, first)
-        _prefetch(matrix.values, first)
+        fetch_span(matrix.spans, unsigned(nodes[current + AHEAD]), matrix.columns, matrix.values)
+
+
+@inlined
+def fetch_span(spans: Array, node: int, columns: Array, values: Array) -> None:
+    """Ask for the beginning of a node's row, which starts at `spans[node, 0]` in both arrays."""
+    _prefetch(columns, spans[node, 0])
+    _prefetch(values, spans[node, 0])
 
 
 @inlined
