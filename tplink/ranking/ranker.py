@@ -1,6 +1,6 @@
 """Find the best pairs of an index, within the memory budget."""
 
-from functools import reduce
+from functools import cached_property, reduce
 
 import numpy as np
 import torch
@@ -27,7 +27,6 @@ SHORTLIST_FACTOR = 2  # each proposer lists so many times the pairs that are ask
 SHORTLIST_OF_ONE_LIST = 8000  # and so many more for the one list of the graph
 FEWEST_SHARED_LISTS = 100
 LEAF_FRACTION = 0.1
-SPARE_PER_BYTE = 1.5  # of the lists of a shortcut, as the index's own scans need far less
 RESULT_BYTES = 130  # a listed pair, from the top-k to the table
 MERGED_RESULT_BYTES = 280  # the same, where as many pairs again are sorted into the top-k
 
@@ -87,10 +86,6 @@ class Ranker:
         self.shortcut = None
         if isinstance(top_k, PerNodeTopK) and not self.proposers:
             self.shortcut = shortcut_for(top_k, index, self.scans[0], self.workspace)
-        self.has_room_for_shortcut = self.shortcut is not None and (
-            SPARE_PER_BYTE * self.shortcut.scratch_bytes(top_k.top) + self.workspace
-            < workload_of(job, top_k).spare()
-        )
 
     def reserve(self, more_bytes: int) -> None:
         """Claim the memory for the result and so many more bytes. Batches get what is left."""
@@ -168,9 +163,15 @@ class Ranker:
             return top_k.best
         return self._search_lists(top_k)
 
+    @cached_property
+    def _has_room_for_shortcut(self) -> bool:
+        """Whether the lists of the shortcut fit beside the batches. The index's own scans need far less."""
+        needed = self.shortcut.scratch_bytes(self.top_k.top) if self.shortcut else 0
+        return needed + self.workspace < workload_of(self.job, self.top_k).spare()
+
     def _search_lists(self, top_k: PerNodeTopK) -> Entries:
         """Fill the lists of some nodes, by the shortcut if there is one and it fits in memory."""
-        if self.shortcut is None or not self.has_room_for_shortcut:
+        if self.shortcut is None or not self._has_room_for_shortcut:
             return self._search_scans(top_k)
         search = Search(self.shortcut, top_k, self.workspace, self.index)
         top_k.set_best(with_shortcut(top_k, search, self._search_scans))

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from torch import Tensor
 
 from tplink.indices import Index
-from tplink.ranking.search import GROWTH, Search
+from tplink.ranking.search import Search
 from tplink.ranking.top_k import PerNodeTopK, TopK
 from tplink.runtime.backends import uses_numba
 from tplink.runtime.progress import Task, parts
@@ -18,46 +18,42 @@ from tplink.scans import ContributionScan, Scan
 from tplink_kernels.arrays import Entries
 from tplink_kernels.ragged import scattered
 
-LENGTHS = [256, 1024]
 SAMPLED_ROWS = 200
 FEWEST_ROWS = 1000
-LEAST_GAIN = 1.25
+# The lengths to try. One will do if most of the sample has rests of at most that part of its thresholds. With
+# less of a lead, too many bounds reach the thresholds, and all of those must be scored.
+MOST_REST_BY_LENGTH = {256: 0.4, 1024: 0.6}
+CLOSED_FRACTION = 0.9
+SMALL_WALKS_PER_WEDGE = 0.2  # limits the walks of the open rows that are searched on their own
 
-# What the parts of a search cost, in steps of adding one contribution; measured.
+# The costs that say whether to try, in steps of adding one contribution; measured.
 LEAST_STEPS = 3e8  # A smaller job does not repay the sample.
-STEPS_PER_WEDGE = 1.7
-STEPS_PER_WALK = 0.8
-STEPS_PER_SWEPT_LINK = 0.014
-STEPS_PER_PROPOSAL = 100
-OPEN_FACTOR = 2  # A few rows share less work than all do.
-ONE_SIDED_FACTOR = 2.8  # for two passes, and for the pairs that they must score
+STEPS_PER_WEDGE = 1.5
+STEPS_PER_WALK = 1.15
+STEPS_PER_SWEPT_LINK = 0.02
 
 
-def _usual_steps(usual: Scan, rows: Tensor) -> Tensor:
-    """Estimate the work of each row in the index's own scan, which expands it and then walks or sweeps."""
-    graph = usual.graph
-    third_step = (STEPS_PER_WALK * usual.steps[rows].double()).clamp_(
-        max=STEPS_PER_SWEPT_LINK * graph.num_links
-    )
-    return (STEPS_PER_WEDGE * graph.wedges[rows] + third_step) * (ONE_SIDED_FACTOR if usual.one_sided else 1)
+def _third_steps(usual: Scan, rows: Tensor) -> float:
+    """Estimate the work that the shortcut saves: the walks of each row, or its part of a sweep."""
+    swept = STEPS_PER_SWEPT_LINK * usual.graph.num_links
+    return float((STEPS_PER_WALK * usual.steps[rows].double()).clamp_(max=swept).sum())
 
 
-def _fixed_steps(scan: ContributionScan, usual: Scan, rows: Tensor) -> float:
+def _own_steps(scan: ContributionScan, rows: Tensor) -> float:
     """Estimate the work of filling the lists of contributions, and of adding them up."""
     filling = STEPS_PER_WEDGE * scan.graph.wedges[scan.is_unfilled].double().sum()
-    # The hubs stay open, and a one-sided scan expands most nodes again for them.
-    return float(filling * (ONE_SIDED_FACTOR if usual.one_sided else 1) + scan.steps[rows].double().sum())
+    return float(filling + scan.steps[rows].double().sum())
 
 
-def _sampled_steps(search: Search, usual: Scan) -> float:
-    """Start the search of a sample, and estimate for its mean row the work that is then left."""
-    lists = search.top_k
-    search.first_pass()
-    is_open = search.may_have_missed()[lists.rows]
-    wanted = lists.wanted(GROWTH * search.first_keep)._replace(raw=True)
-    proposals = len(search.scan.rows(lists.rows[~is_open], wanted, search.workspace).x) - len(lists.best.x)
-    of_open_rows = OPEN_FACTOR * float(_usual_steps(usual, lists.rows[is_open]).sum())
-    return (STEPS_PER_PROPOSAL * max(proposals, 0) * (1 + usual.one_sided) + of_open_rows) / len(lists.rows)
+def _closed_fraction(sample: Search, most_rest: float) -> float:
+    """Start the search of a sample, and return the fraction of its lists that the scan finishes with ease."""
+    with Task("sampling"):
+        sample.first_pass()
+    rows = sample.top_k.rows
+    assert sample.scan.rests is not None
+    return float(
+        (sample.scan.rests[rows] <= most_rest * sample.top_k.threshold[rows].clamp(min=0)).double().mean()
+    )
 
 
 def shortcut_for(top_k: PerNodeTopK, index: Index, usual: Scan, workspace: int) -> ContributionScan | None:
@@ -66,24 +62,21 @@ def shortcut_for(top_k: PerNodeTopK, index: Index, usual: Scan, workspace: int) 
     rows = top_k.rows
     if len(rows) < FEWEST_ROWS or graph.has_newcomers or not uses_numba(graph.device):
         return None
-    least_steps = float(_usual_steps(usual, rows).sum()) / LEAST_GAIN
-    if least_steps < LEAST_STEPS or (contribution := index.contribution(graph)) is None:
+    saved_steps = _third_steps(usual, rows)
+    if saved_steps < LEAST_STEPS or (contribution := index.contribution(graph)) is None:
         return None
     sample = rows[(len(rows) * scattered(SAMPLED_ROWS, graph.device)).long().unique()]
-    best = None
-    for length in LENGTHS:
+    for length, most_rest in MOST_REST_BY_LENGTH.items():
         scan = ContributionScan(graph, contribution, length, rows)
-        steps = _fixed_steps(scan, usual, rows)
-        if steps >= least_steps:
+        if _own_steps(scan, rows) > saved_steps:
             break
         on_sample = ContributionScan(graph, contribution, length, sample)
-        with Task("sampling"):
-            steps += len(rows) * _sampled_steps(
-                Search(on_sample, top_k.of_sources(sample), workspace, index), usual
-            )
-        if steps < least_steps:
-            best, least_steps = scan, steps
-    return best
+        if (
+            _closed_fraction(Search(on_sample, top_k.of_sources(sample), workspace, index), most_rest)
+            >= CLOSED_FRACTION
+        ):
+            return scan
+    return None
 
 
 def with_shortcut(top_k: PerNodeTopK, shortcut: Search, search: Callable[[TopK], Entries]) -> Entries:
@@ -106,5 +99,5 @@ def _small_and_large(top_k: TopK, rows: Tensor) -> list[Tensor]:
     """
     graph = top_k.graph
     rows = rows[top_k.threshold[rows].argsort(stable=True)]
-    is_small = graph.walks[rows].double().cumsum(0) <= graph.wedges.double().sum() / 2
+    is_small = graph.walks[rows].double().cumsum(0) <= graph.wedges.double().sum() * SMALL_WALKS_PER_WEDGE
     return [group for group in (rows[is_small], rows[~is_small]) if len(group)]
