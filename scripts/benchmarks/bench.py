@@ -8,6 +8,7 @@ from pathlib import Path
 from benchmarks import (
     cluster,
     evaluation,
+    features,
     filters,
     loading,
     networkx_backend,
@@ -22,6 +23,8 @@ from benchmarks.cells import BIPARTITE_GRAPHS, HEADLINE, JOBS, TABLE, Cells
 from benchmarks.workload import add_data_option, bipartite_workload, locate, make_workload, processor
 
 SUITES = {
+    "features": (features.run, ["yeast", "biogrid"]),
+    "bipartite-features": (features.run_bipartite, ["enzyme", "bip-gowalla"]),
     "pmis": (pmis.run, ["bip-gowalla"]),
     "weighted": (weighted.run, ["biogrid"]),
     "solvers": (solvers.run, ["flight", "biogrid"]),

@@ -6,12 +6,13 @@ features stay sparse and stay there. Dense ones then move to the graph's device.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from tplink.core import ops
 from tplink.core.pair_space import BIPARTITE, DIRECTED, UNIPARTITE
@@ -31,6 +32,8 @@ Matrix = Any  # a float64 NumPy array or SciPy CSR array
 MOST_STEPS = 100
 ROUNDING_STEPS = 1e12  # features of both signs cancel, so the finer digits of a cosine are noise
 PRODUCT_ERROR = 5e-14  # covers the difference between two ways to add up one dot product
+UNROUNDED_ERROR = 0.6 / ROUNDING_STEPS  # covers what rounding can add to a cosine
+LEAST_UNROUNDED_CELLS = 10**7
 DENSE_CELL_BYTES = 24  # the peak for each cell while dense features are averaged
 SPARSE_ENTRY_BYTES = 48  # likewise for each entry of sparse ones, and for a pair's entries in a batch
 AVERAGING_BYTES_PER_LINK = 160
@@ -109,8 +112,12 @@ class UnitRows(ABC):
         """Return the cosine of each pair of rows, [P]."""
 
     @abstractmethod
-    def block(self, rows: Tensor) -> Tensor:
-        """Return the cosines of some rows with all rows, [rows, all]."""
+    def as_columns(self, rows: Tensor) -> Any:
+        """Return some rows in the form in which `fill_block` takes its columns."""
+
+    @abstractmethod
+    def fill_block(self, rows: Tensor, columns: Any, margin: float, block: Tensor) -> None:
+        """Write the cosines of some rows with the first columns, plus a margin, to `block` [rows, width]."""
 
     @abstractmethod
     def products(self, x: Tensor, y: Tensor) -> Tensor:
@@ -126,8 +133,12 @@ class DenseRows(UnitRows):
     def cosines(self, x: Tensor, y: Tensor, workspace: int) -> Tensor:
         return snapped(ops.row_dots(self.matrix, x, y, workspace), ROUNDING_STEPS)
 
-    def block(self, rows: Tensor) -> Tensor:
-        return self.matrix[rows] @ self.matrix.T
+    def as_columns(self, rows: Tensor) -> Tensor:
+        # With one more feature that is 1, the product adds the margin, which saves a pass over the block.
+        return pad(self.matrix[rows], (0, 1), value=1)
+
+    def fill_block(self, rows: Tensor, columns: Tensor, margin: float, block: Tensor) -> None:
+        torch.mm(pad(self.matrix[rows], (0, 1), value=margin), columns[: block.shape[1]].T, out=block)
 
     def products(self, x: Tensor, y: Tensor) -> Tensor:
         return (self.matrix[x] * self.matrix[y])[0]
@@ -140,11 +151,6 @@ class SparseRows(UnitRows):
         matrix.sort_indices()  # SciPy then multiplies two rows by merging them
         self.matrix = matrix
         self.row_entries = torch.from_numpy(np.diff(matrix.indptr)).long()
-
-    @cached_property
-    def _transposed(self) -> Matrix:
-        """The matrix by columns."""
-        return self.matrix.T.tocsr()
 
     def _rows(self, rows: Tensor) -> Matrix:
         """Return some rows as a matrix."""
@@ -159,8 +165,12 @@ class SparseRows(UnitRows):
             dots[batch] = (self._rows(first[batch]) * self._rows(second[batch])).sum(axis=1)
         return snapped(torch.from_numpy(dots).to(x.device), ROUNDING_STEPS)
 
-    def block(self, rows: Tensor) -> Tensor:
-        return torch.from_numpy((self._rows(rows) @ self._transposed).toarray()).to(rows.device)
+    def as_columns(self, rows: Tensor) -> Matrix:
+        return self._rows(rows).T.tocsr()
+
+    def fill_block(self, rows: Tensor, columns: Matrix, margin: float, block: Tensor) -> None:
+        cosines = torch.from_numpy((self._rows(rows) @ columns).toarray())
+        torch.add(cosines[:, : block.shape[1]].to(block.device), margin, out=block)
 
     def products(self, x: Tensor, y: Tensor) -> Tensor:
         return torch.from_numpy((self._rows(x) * self._rows(y)).toarray()[0]).to(x.device)
@@ -170,6 +180,12 @@ def in_unit_range(features: Matrix) -> Matrix:
     """Divide features by their largest magnitude. That changes no cosine, and no square can overflow."""
     values = features if isinstance(features, np.ndarray) else features.data
     return features / (np.abs(values).max(initial=0) or 1)
+
+
+def _targets_as_columns(unit_rows: UnitRows, row_of: Tensor, target: Tensor) -> tuple[Tensor, Any]:
+    """Return the ids of the targets, and their features as the columns of a block."""
+    ids = target.nonzero().squeeze(1)
+    return ids, unit_rows.as_columns(row_of[ids])
 
 
 class CosineScan(Scan):
@@ -182,6 +198,8 @@ class CosineScan(Scan):
         self.unit_rows = unit_rows
         self.row_of = feature_row(graph)
         self.steps = torch.full_like(graph.name_rank, graph.num_nodes)
+        self._columns = lru_cache(1)(partial(_targets_as_columns, unit_rows, self.row_of))
+        self._cells = graph.degree[:0]  # kept between batches, as fresh memory costs more than the products
 
     def held(self, rows: Tensor, wanted: Wanted[Tensor]) -> Tensor:
         cells = self.graph.num_nodes
@@ -189,12 +207,20 @@ class CosineScan(Scan):
             cells += self.unit_rows.matrix.shape[1]
         return super().held(rows, wanted) + cells // CELLS_PER_ENTRY
 
+    def loosening_pays(self, rows: Tensor) -> bool:
+        """Say whether to leave the blocks unrounded at first. Rounding settles only the ties near 0."""
+        return self.graph.num_links > 0 and len(rows) * self.graph.num_nodes > LEAST_UNROUNDED_CELLS
+
     def rows(self, rows: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries:
-        columns = wanted.target.nonzero().squeeze(1)
+        columns, of_columns = self._columns(wanted.target)
+        if len(self._cells) < len(rows) * len(columns):
+            self._cells = self._cells.new_empty(len(rows) * len(columns))
         if wanted.once and len(rows) and wanted.target[rows].all():
-            columns = columns[columns <= rows.max()]  # the other pairs are left to later rows
-        block = self.unit_rows.block(self.row_of[rows]).index_select(1, self.row_of[columns])
-        bounds = keep_zeros(snapped(block.add_(PRODUCT_ERROR), ROUNDING_STEPS))
+            columns = columns[: int((columns <= rows.max()).sum())]  # the other pairs are left to later rows
+        block = self._cells[: len(rows) * len(columns)].view(len(rows), len(columns))
+        margin = PRODUCT_ERROR + (UNROUNDED_ERROR if wanted.loose else 0)
+        self.unit_rows.fill_block(self.row_of[rows], of_columns, margin, block)
+        bounds = block if wanted.loose else keep_zeros(snapped(block, ROUNDING_STEPS))
         return ops.select_block(rows, columns, torch.zeros_like(rows), bounds, wanted, workspace)
 
 

@@ -18,6 +18,7 @@ from tplink_kernels.cpu.runtime import helper, inlined
 SPARE_HITS = 32  # A lane holds twice the entries that it may keep, and this many more.
 HIT_BYTES = 12
 LEAST_LIMIT = 2.0**-91
+LARGEST_LIMIT = 2.0**127  # A larger one would become infinite as a float32.
 FEWEST_BLOCKS = 8  # of lanes in a task, as its last one is only partly full
 
 
@@ -54,7 +55,7 @@ def new_hits(lanes: int, room: int) -> Hits:
 @inlined
 def limit_for(threshold: float, margin: float) -> float:
     """Return a limit above 0, for float32 values that may be too low by the factor `margin`."""
-    return max(threshold * (1 - PRUNING_MARGIN) / margin, LEAST_LIMIT)
+    return min(max(threshold * (1 - PRUNING_MARGIN) / margin, LEAST_LIMIT), LARGEST_LIMIT)
 
 
 @inlined

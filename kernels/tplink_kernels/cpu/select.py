@@ -3,16 +3,27 @@
 The entries of a row must be consecutive, and its columns distinct.
 
 The obvious method sorts each row. Here a row is copied into the scratch row, and `harvest` picks from it with
-a heap, by the very rules that the other row kernels use.
+a heap, by the very rules that the other row kernels use. Of a long, dense row, only the `hits` are copied.
 """
 
 import numpy as np
 from torch import Tensor
 
 from tplink_kernels.arrays import Array, Entries, Wanted
+from tplink_kernels.cpu.hits import (
+    LEAST_LIMIT,
+    Hits,
+    add_hit,
+    close_lane,
+    limit_for,
+    make_room,
+    new_hits,
+    open_lane,
+    room_for,
+)
 from tplink_kernels.cpu.lists import positions
-from tplink_kernels.cpu.row import Row, collect, harvest
-from tplink_kernels.cpu.runtime import host, kernel, signed
+from tplink_kernels.cpu.row import RUN_LENGTH, Row, collect, harvest, run_reaches
+from tplink_kernels.cpu.runtime import host, inlined, kernel, signed
 
 
 @kernel
@@ -45,19 +56,33 @@ def select(entries: Entries, wanted: Wanted[Tensor]) -> Entries:
     )
 
 
+@inlined
+def _least_hit(hits: Hits) -> float:
+    """Return the least value that is worth recording. A limit says nothing about values below 0."""
+    return hits.limits[0] if hits.limits[0] > LEAST_LIMIT else -np.inf
+
+
 @kernel
 def _select_block(
-    rows: Array, columns: Array, first: Array, block: Array, wanted: Wanted[Array], row: Row
+    rows: Array, columns: Array, first: Array, block: Array, wanted: Wanted[Array], row: Row, hits: Hits
 ) -> int:
     """Harvest each row of the block, and return the number of entries written."""
     output_end = signed(0)
-    used = block.shape[1]
+    lane = signed(0)
+    width = block.shape[1]
     for i in range(len(rows)):
-        nodes = columns[first[i] :]
-        for position in positions(0, used):
-            row.touched[position] = nodes[position]
-            row.sums[row.touched[position]] = block[i, position]
-        output_end = harvest(wanted, rows[i], wanted.threshold[rows[i]], row, used, len(row.sums), output_end)
+        nodes, values = columns[first[i] :], block[i]
+        threshold = wanted.threshold[rows[i]]
+        open_lane(hits, lane, rows[i], len(row.sums), threshold, limit_for(threshold, 1.0))
+        least = _least_hit(hits)
+        for start in range(0, width, RUN_LENGTH):
+            if start + RUN_LENGTH <= width and not run_reaches(values, start, least):
+                continue
+            for j in positions(start, min(start + RUN_LENGTH, width)):
+                if values[j] >= least and add_hit(hits, lane, nodes[j], values[j]):
+                    make_room(hits, lane, 1.0, wanted, row, output_end)
+                    least = _least_hit(hits)
+        output_end = close_lane(hits, lane, wanted, row, output_end)
     return output_end
 
 
@@ -70,9 +95,10 @@ def select_block(
     """
     nodes, column_ids, starts, values, filters = map(host, (rows, columns, first, block, wanted))
     return collect(
-        lambda start, end, row: _select_block(
-            nodes[start:end], column_ids, starts[start:end], values[start:end], filters, row
+        lambda start, end, *scratch: _select_block(
+            nodes[start:end], column_ids, starts[start:end], values[start:end], filters, *scratch
         ),
         np.full(len(nodes), values.shape[1]),
         filters,
+        lambda: [new_hits(1, room_for(min(filters.keep or len(columns), len(columns))))],
     )
