@@ -11,7 +11,7 @@ import tplink as tp
 from tplink.core import ops
 from tplink.indices import resolve_index
 from tplink.ranking.top_k import PerNodeTopK
-from tplink.scans import ThreeStepScan
+from tplink.scans import InnerNodeScan, ThreeStepScan
 from tplink_kernels.cpu.hub_sums import hub_masks
 
 
@@ -52,6 +52,24 @@ def best_by_scoring_all(graph, index, top, nodes):
     return table.groupby("source").head(top).reset_index(drop=True)
 
 
+def thinner_graph(kind, step=2):
+    options = {name: value[::step] if name == "weights" else value for name, value in GRAPHS[kind].items()}
+    return tp.Graph(LINKS[::step], device="cpu", **options)
+
+
+def assert_exact_rankings(graph, index):
+    nodes = graph.names[0].index
+    everything = best_by_scoring_all(graph, index, 100, nodes)
+    expected = everything.groupby("source").head(3).reset_index(drop=True)
+    pd.testing.assert_frame_equal(tp.recommend(graph, index, 3), expected)
+    some = expected[expected.source % 3 == 0].reset_index(drop=True)
+    pd.testing.assert_frame_equal(tp.recommend(graph, index, 3, nodes[nodes % 3 == 0]), some)
+    if not (graph.bipartite or graph.directed):
+        everything = everything.query("source < target")
+    best = everything.sort_values("score", ascending=False, kind="stable")[:50].reset_index(drop=True)
+    pd.testing.assert_frame_equal(tp.predict(graph, index, 50), best)
+
+
 @pytest.mark.parametrize("kind", ["plain", "weighted"])
 @pytest.mark.parametrize("workspace", [2**26, 2**18], ids=["whole blocks", "few slots"])
 def test_a_sweep_gives_bounds_within_one_percent(kind, workspace):
@@ -85,19 +103,8 @@ def test_rankings_with_sweeps_are_exact(kind, index, monkeypatch):
     monkeypatch.setattr(ThreeStepScan, "loosening_pays", lambda scan, rows: not scan.halves[1])
     monkeypatch.setattr("tplink.scans.BothWaysScan._whole_rows_are_cheaper", lambda scan, sources: False)
     monkeypatch.setattr("tplink.ranking.search.MOST_FIRST_PROPOSALS", 8)
-    graph = tp.Graph(
-        LINKS[::2], device="cpu", **{k: v if k != "weights" else v[::2] for k, v in GRAPHS[kind].items()}
-    )
-    nodes = graph.names[0].index
-    everything = best_by_scoring_all(graph, index, 100, nodes)
-    expected = everything.groupby("source").head(3).reset_index(drop=True)
-    pd.testing.assert_frame_equal(tp.recommend(graph, index, 3), expected)
-    some = expected[expected.source % 3 == 0].reset_index(drop=True)
-    pd.testing.assert_frame_equal(tp.recommend(graph, index, 3, nodes[nodes % 3 == 0]), some)
-    if not (graph.bipartite or graph.directed):
-        everything = everything.query("source < target")
-    best = everything.sort_values("score", ascending=False, kind="stable")[:50].reset_index(drop=True)
-    pd.testing.assert_frame_equal(tp.predict(graph, index, 50), best)
+    monkeypatch.setattr(InnerNodeScan, "pays", lambda graph, sources: False)
+    assert_exact_rankings(thinner_graph(kind), index)
 
 
 @pytest.mark.parametrize("index", ["pic:beta=0.4", "l3"])

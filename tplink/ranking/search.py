@@ -14,26 +14,21 @@ from tplink.core import ops
 from tplink.core.csr import pack
 from tplink.core.pairs import Pairs
 from tplink.indices import Index
+from tplink.ranking.pruning import Pruning, with_margin
 from tplink.ranking.row_queue import RowQueue
 from tplink.ranking.selection import with_pairs
 from tplink.ranking.top_k import TopK, last_of_full_rows
 from tplink.runtime.progress import Task, parts
 from tplink.scans import Scan
-from tplink_kernels.arrays import PRUNING_MARGIN, Entries, beats_threshold
+from tplink_kernels.arrays import Entries, beats_threshold
 from tplink_kernels.clock import working_seconds
 
 ENTRY_BYTES = 240  # an entry of a batch, through scoring and selection
 GROWTH = 32  # of a row's proposals from round to round
 SPARE_PROPOSALS = 4
 MOST_FIRST_PROPOSALS = 512
-LARGEST_ROWS = 4096
-ROWS_PER_LIST = 8  # with fewer, some list has a threshold so low that ceilings rule nothing out
+LARGEST_ROWS = 4096  # of one list, from which the way to search is chosen
 FINISH_EVERY_SECONDS = 10.0
-
-
-def _with_margin(bounds: Tensor) -> Tensor:
-    """Raise bounds by more than any error in computing them."""
-    return bounds + bounds.abs() * PRUNING_MARGIN
 
 
 class Search:
@@ -56,8 +51,7 @@ class Search:
             self.first_keep += SPARE_PROPOSALS
         if self.one_list and not scan.exact:  # few rows hold much of a long list, and those go round again
             self.first_keep = min(self.first_keep, MOST_FIRST_PROPOSALS)
-        self.ceilings = _with_margin(scan.ceilings()) if self.one_list else None
-        self.has_tried_tighter = False
+        self.pruning = Pruning(scan, top_k, workspace)
         self.passed_over = top_k.known
         self.waiting: list[Entries] = []  # proposals that have yet to be scored and offered
         self.last_proposals = [Entries.none(top_k.graph.device)]  # of the full rows of the current round
@@ -133,26 +127,13 @@ class Search:
             rows = is_row.nonzero().squeeze(1)
         return rows if top_k.row_mask is None else rows[top_k.row_mask[rows]]
 
-    def _within_reach(self, rows: Tensor) -> Tensor:
-        """Drop the rows whose ceilings are below all thresholds, where all rows serve the lists of a few."""
-        top_k = self.top_k
-        if (
-            self.one_list
-            or len(rows) < ROWS_PER_LIST * len(top_k.rows)
-            or (least := top_k.threshold.min()) <= 0
-        ):
-            return rows
-        rows = rows[_with_margin(self.scan.ceilings()[rows]) >= least]
-        tighter = self.scan.tighter_ceilings(rows, self.workspace)
-        return rows if tighter is None else rows[_with_margin(tighter[rows]) >= least]
-
     def _search_and_merge(
         self, keep: int, first_row: int = 0, on_finished: Callable[[int], object] | None = None
     ) -> None:
         """Search the rows from `first_row` on, and offer the best entries of each to the top-k."""
         if self.scan.transposed and not self.one_list:  # a row feeds many lists
             keep *= GROWTH
-        rows = self._alike_together(self._within_reach(self._all_rows()))
+        rows = self._alike_together(self._all_rows())
         last_finish = working_seconds()
         with Task("ranking", is_main=True) as task:
             for batch in self._batches(rows[rows >= first_row] if first_row else rows, keep, task):
@@ -194,36 +175,19 @@ class Search:
     def may_have_missed(self) -> Tensor:
         """Return a mask [n] of the rows whose lists a scan with `rests` cannot finish."""
         assert self.scan.rests is not None
-        return (self.scan.rests > 0) & (_with_margin(self.scan.rests) >= self.top_k.threshold)
+        return (self.scan.rests > 0) & (with_margin(self.scan.rests) >= self.top_k.threshold)
 
     def _batches(self, rows: Tensor, keep: int, task: Task) -> Iterator[Tensor]:
         """Yield the rows in batches, without those whose ceilings are now below the threshold."""
-        rows = rows[self.scan.steps[rows] > 0]
-        if self.ceilings is not None:
-            rows = rows[self.ceilings[rows] >= self.top_k.threshold[rows]]
+        rows = self.pruning.hopeful(rows[self.scan.steps[rows] > 0])
         held = self.scan.held(rows, self.top_k.wanted(keep)).double()
         queue = RowQueue(rows, self.scan.work(rows, held), held, self.most_entries, self.one_list)
         while len(queue.rows):
             began = working_seconds()
             yield queue.next_batch()
             queue.took(working_seconds() - began)
-            self._drop_hopeless_rows(queue)
+            self.pruning.thin_out(queue)
             task.report(queue.fraction_done)
-
-    def _drop_hopeless_rows(self, queue: RowQueue) -> None:
-        """Drop the rows whose ceilings are below the threshold. Once that has settled, try tighter ones."""
-        if self.ceilings is None:
-            return
-        queue.keep_only(self.ceilings[queue.rows] >= self.top_k.threshold[queue.rows])
-        if (
-            queue.is_past_first_batches
-            and not self.has_tried_tighter
-            and len(self.top_k.best.x) == self.top_k.top
-        ):
-            self.has_tried_tighter = True
-            if (tighter := self.scan.tighter_ceilings(queue.rows, self.workspace)) is not None:
-                self.ceilings = _with_margin(tighter)
-                self._drop_hopeless_rows(queue)
 
     def _proposed(self, batch: Tensor, keep: int, mirrored: bool) -> Entries:
         """Return up to `keep` entries of each row that beat the thresholds of the moment."""

@@ -10,14 +10,9 @@ the masks of 32 rows at once. A mask has 31 bits, so a row with more neighbours 
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 from torch import Tensor
 
 from tplink_kernels.arrays import Array, Csr, Entries, Rescaling, Wanted
-from tplink_kernels.cpu.bits import bit_counts
 from tplink_kernels.cpu.hits import (
     FEWEST_BLOCKS,
     HIT_BYTES,
@@ -31,15 +26,12 @@ from tplink_kernels.cpu.hits import (
     open_lane,
     room_for,
 )
-from tplink_kernels.cpu.lanes import address_of
 from tplink_kernels.cpu.lists import degree, links, positions
 from tplink_kernels.cpu.row import Row, collect, column_stop, wanted_columns
 from tplink_kernels.cpu.runtime import aligned_zeros, helper, host, inlined, kernel, signed, unsigned
+from tplink_kernels.cpu.tally import LANES, MASK_BITS, new_tally, store_counts, tally_masks
 
-LANES = 32
-MASK_BITS = 31  # The last bit of a word marks the layer in which its node is reached first.
 NODE_STEPS = 4  # In a layer, a node takes as long as this many links.
-_WORDS = ir.VectorType(ir.IntType(32), LANES)
 
 
 class Layer(NamedTuple):
@@ -63,65 +55,6 @@ def scratch_bytes(num_nodes: int, keep: int) -> int:
     return (3 * LANES + 1) * 4 * num_nodes + LANES * room_for(keep) * HIT_BYTES
 
 
-@intrinsic
-def _new_tally(typing: Any) -> Any:
-    """Return a handle to three words of 0 for each lane: the OR of some masks, their marks and their bits."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        """Emit the allocation, which the compiler keeps in registers."""
-        tally = cgutils.alloca_once(builder, _WORDS, 3)
-        for part in range(3):
-            builder.store(ir.Constant(_WORDS, None), cgutils.gep(builder, tally, part))
-        return builder.bitcast(tally, _WORDS.element.as_pointer())
-
-    return types.CPointer(types.uint32)(), generate
-
-
-def _parts_of(builder: Any, tally: Any) -> list[Any]:
-    """Emit pointers to the three vectors of a tally."""
-    return [cgutils.gep(builder, builder.bitcast(tally, _WORDS.as_pointer()), part) for part in range(3)]
-
-
-@intrinsic
-def _tally_masks(typing: Any, tally: Any, masks: Any, first: Any, counts_paths: Any) -> Any:
-    """Add the masks of one node, from `masks[first]` on, to the tally."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        """Emit the OR and the additions."""
-        union, marks, bits = _parts_of(builder, arguments[0])
-        words = builder.load(address_of(context, builder, masks, arguments[1], arguments[2], _WORDS), align=4)
-        builder.store(builder.or_(builder.load(union), words), union)
-        is_marked = builder.lshr(words, ir.Constant(_WORDS, MASK_BITS))
-        builder.store(builder.add(builder.load(marks), is_marked), marks)
-        with builder.if_then(arguments[3]):
-            builder.store(builder.add(builder.load(bits), bit_counts(builder, words)), bits)
-
-    return types.void(tally, masks, first, types.boolean), generate
-
-
-@intrinsic
-def _store_counts(typing: Any, tally: Any, sizes: Any, paths: Any, source: Any, destination: Any) -> Any:
-    """Add the tally's |C| and L to those at `source` and store them at `destination`. -1 stands for zeros."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        """Emit the counts, the additions and the stores."""
-        union, marks, bits = map(builder.load, _parts_of(builder, arguments[0]))
-        neighbours = bit_counts(builder, builder.and_(union, ir.Constant(_WORDS, 2**MASK_BITS - 1)))
-        counts = builder.add(neighbours, marks), builder.sub(bits, marks)
-        for array, count in zip(arguments[1:3], counts):
-            old, new = (address_of(context, builder, sizes, array, first, _WORDS) for first in arguments[3:])
-            with builder.if_else(builder.icmp_signed("<", arguments[3], arguments[3].type(0))) as (
-                fresh,
-                more,
-            ):
-                with fresh:
-                    builder.store(count, new, align=4)
-                with more:
-                    builder.store(builder.add(builder.load(old, align=4), count), new, align=4)
-
-    return types.void(tally, sizes, paths, types.int64, types.int64), generate
-
-
 @helper
 def _set_masks(graph: Csr[Array], rows: Array, number: int, layer: Layer) -> None:
     """Fill in the masks of the layer with this number. Each of the rows has a lane."""
@@ -141,10 +74,10 @@ def _set_masks(graph: Csr[Array], rows: Array, number: int, layer: Layer) -> Non
 @inlined
 def _count_column(graph: Csr[Array], y: int, counts_paths: bool, layer: Layer, source: int, to: int) -> None:
     """Add the layer's counts for column y to those at `source`, and store them at `to`."""
-    tally = _new_tally()
+    tally = new_tally()
     for position in links(graph, y):
-        _tally_masks(tally, layer.masks, unsigned(graph.neighbours[position] * LANES), counts_paths)
-    _store_counts(tally, layer.sizes, layer.paths, source, to)
+        tally_masks(tally, layer.masks, unsigned(graph.neighbours[position] * LANES), counts_paths)
+    store_counts(tally, layer.sizes, layer.paths, source, to)
 
 
 @inlined

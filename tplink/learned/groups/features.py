@@ -9,16 +9,13 @@ from torch import Tensor
 from tplink.core.pairs import Pairs
 from tplink.core.topology import Topology
 from tplink.indices.features import (
-    SPARSE_ENTRY_BYTES,
-    Matrix,
-    UnitRows,
     averaged,
     averaging_bytes,
     feature_row,
     in_unit_range,
     neighbourhoods,
-    unit_length,
 )
+from tplink.indices.unit_rows import SPARSE_ENTRY_BYTES, Matrix, UnitRows, unit_length
 from tplink.learned.examples import orders_of_a_pair
 from tplink.learned.groups.base import DrawingGroup, at_both_ends
 from tplink.learned.signals import ENDS, Named
