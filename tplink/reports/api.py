@@ -79,7 +79,7 @@ def write_report(
     owner = settings.get("by", "source") if settings.get("command") == "recommend" else None
     first = table.head(MOST_ROWS).reset_index(drop=True)
     with held_notes():  # `recommend` has given those about the new nodes
-        joined = graph if new is None else Newcomers(graph, new, owner == "target").joined(True, memory)
+        joined = graph if new is None else Newcomers(graph, new, owner == "target").joined(True, memory)[0]
     details, evidence = details_of(joined, first, _scorer(graph, table, requested), DRAWN_PATHS, memory)
     has_ranks = "rank" in first and first["rank"].dtype.kind in "iu"
     pairs = first[["source", "target", "score"]].assign(

@@ -91,7 +91,7 @@ def add_hit(hits: Hits, lane: int, y: int, value: float) -> bool:
 @helper
 def make_room(hits: Hits, lane: int, margin: float, wanted: Wanted[Array], row: Row, output_end: int) -> None:
     """Keep only the wanted hits of a lane, and raise its limit. This borrows the free part of the output."""
-    limit = np.float64(hits.limits[lane])
+    limit = float(hits.limits[lane])
     size = close_lane(hits, lane, wanted, row, output_end) - output_end
     hits.counts[lane] = size
     for i in range(size):
