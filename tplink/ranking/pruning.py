@@ -47,7 +47,7 @@ class Pruning:
     def hopeful(self, rows: Tensor) -> Tensor:
         """Return those of the rows that a pass must search."""
         if not self.one_list:
-            if len(rows) < ROWS_PER_LIST * len(self.top_k.rows) or self.top_k.threshold.min() <= 0:
+            if len(rows) <= ROWS_PER_LIST * len(self.top_k.rows) or self.top_k.threshold.min() <= 0:
                 return rows
             self._tighten(rows[self._is_hopeful(rows)])
         return rows[self._is_hopeful(rows)]

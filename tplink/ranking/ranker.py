@@ -19,7 +19,7 @@ from tplink.ranking.search import Search
 from tplink.ranking.shortcut import shortcut_for, with_shortcut
 from tplink.ranking.top_k import GlobalTopK, PerNodeTopK, TieCounter, TopK, first_of_each
 from tplink.runtime.progress import Task, parts
-from tplink.scans import Scan
+from tplink.scans import ContributionScan, Scan
 from tplink.scoring.job import Job
 from tplink_kernels.arrays import ALMOST_ZERO, Entries
 
@@ -83,9 +83,17 @@ class Ranker:
         if kept_links:
             self.most_entries += top_k.most_entries(graph.degree.long())
         self.reserve(0)
-        self.shortcut = None
-        if isinstance(top_k, PerNodeTopK) and not self.proposers:
-            self.shortcut = shortcut_for(top_k, index, self.scans[0], self.workspace)
+        for (
+            proposer
+        ) in self.proposers:  # the memory of a shortcut would be missing when their pairs are scored
+            proposer.shortcut = None
+
+    @cached_property
+    def shortcut(self) -> ContributionScan | None:
+        """The scan that fills most lists sooner than the index's own, if there is one."""
+        if self.proposers or not isinstance(self.top_k, PerNodeTopK):
+            return None
+        return shortcut_for(self.top_k, self.index, self.scans[0], self.workspace)
 
     def reserve(self, more_bytes: int) -> None:
         """Claim the memory for the result and so many more bytes. Batches get what is left."""

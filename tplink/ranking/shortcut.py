@@ -51,9 +51,8 @@ def _closed_fraction(sample: Search, most_rest: float) -> float:
         sample.first_pass()
     rows = sample.top_k.rows
     assert sample.scan.rests is not None
-    return float(
-        (sample.scan.rests[rows] <= most_rest * sample.top_k.threshold[rows].clamp(min=0)).double().mean()
-    )
+    is_closed = sample.scan.rests[rows] <= most_rest * sample.top_k.threshold[rows].clamp(min=0)
+    return float(is_closed.double().mean())
 
 
 def shortcut_for(top_k: PerNodeTopK, index: Index, usual: Scan, workspace: int) -> ContributionScan | None:
@@ -70,11 +69,9 @@ def shortcut_for(top_k: PerNodeTopK, index: Index, usual: Scan, workspace: int) 
         scan = ContributionScan(graph, contribution, length, rows)
         if _own_steps(scan, rows) > saved_steps:
             break
-        on_sample = ContributionScan(graph, contribution, length, sample)
-        if (
-            _closed_fraction(Search(on_sample, top_k.of_sources(sample), workspace, index), most_rest)
-            >= CLOSED_FRACTION
-        ):
+        sample_scan = ContributionScan(graph, contribution, length, sample)
+        sample_search = Search(sample_scan, top_k.of_sources(sample), workspace, index)
+        if _closed_fraction(sample_search, most_rest) >= CLOSED_FRACTION:
             return scan
     return None
 
