@@ -186,6 +186,10 @@ class Topology:
         """Sum float64 values [2m], in the order of the adjacency lists, over each node's links."""
         return torch.segment_reduce(on_links, "sum", offsets=self.csr.starts, unsafe=True)
 
+    def largest_by_node(self, on_links: Tensor) -> Tensor:
+        """Return the largest of such values ≥ 0 among each node's links, or 0 if it has none."""
+        return torch.segment_reduce(on_links, "max", offsets=self.csr.starts, unsafe=True, initial=0)
+
     def sum_over_neighbours(self, values: Tensor) -> Tensor:
         """Sum float64 values [n] over each node's neighbours."""
         return self.sum_by_node(values.index_select(0, self.csr.neighbours))

@@ -83,9 +83,8 @@ class Ranker:
         if kept_links:
             self.most_entries += top_k.most_entries(graph.degree.long())
         self.reserve(0)
-        for (
-            proposer
-        ) in self.proposers:  # the memory of a shortcut would be missing when their pairs are scored
+        # The memory of a proposer's shortcut would be missing when the shortlist is scored.
+        for proposer in self.proposers:
             proposer.shortcut = None
 
     @cached_property

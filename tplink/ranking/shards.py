@@ -10,7 +10,7 @@ from tplink.ranking.kept_links import KeptLinks
 from tplink.ranking.leaves import surplus_leaves
 from tplink.ranking.ranker import Ranker, as_shard, from_shard
 from tplink.ranking.search import Search
-from tplink.ranking.top_k import PerNodeTopK, TopK
+from tplink.ranking.top_k import TopK
 from tplink.scoring.job import Job
 from tplink_kernels.arrays import Entries
 
@@ -51,11 +51,6 @@ def _merged(top_k: TopK, shards: list[Shard]) -> Entries:
     return top_k.best
 
 
-def _lists_of_shard(top_k: TopK, is_in_shard: Tensor) -> PerNodeTopK:
-    """Return an empty top-k for some of the sources."""
-    return PerNodeTopK(top_k.graph, top_k.known, top_k.target, top_k.top, top_k.rows[is_in_shard])
-
-
 def _in_two_passes(ranker: Ranker, count: int, shard_of: Tensor) -> Entries | None:
     """Return the lists of a one-sided scan, with the thresholds passed round between its two passes.
 
@@ -68,7 +63,7 @@ def _in_two_passes(ranker: Ranker, count: int, shard_of: Tensor) -> Entries | No
 
     def first_pass(shard: int, _: WorkSoFar) -> Shard:
         """Give the lists of one shard their first pairs."""
-        part = _lists_of_shard(top_k, shard_of == shard)
+        part = top_k.of_sources(top_k.rows[shard_of == shard])
         return as_shard(Search(scan, part, ranker.workspace, ranker.index).first_pass())
 
     name = digest("first pass", top_k.rows, top_k.target)
@@ -108,7 +103,7 @@ def best_in_shards(job: Job, top_k: TopK, fill: bool, kept_links: KeptLinks | No
             part = top_k.emptied()
             part.row_mask = shard_of == shard
         else:
-            part = _lists_of_shard(top_k, shard_of == shard)
+            part = top_k.of_sources(top_k.rows[shard_of == shard])
         return as_shard(ranker.search(part, so_far))
 
     shards = workers.run([top_k.rows, top_k.target], count, compute)

@@ -101,6 +101,10 @@ class TopK(ABC):
     def emptied(self, top: int | None = None) -> "TopK":
         """Return an empty top-k for the same request, with lists of length `top` if that is given."""
 
+    def of_sources(self, sources: Tensor) -> "PerNodeTopK":
+        """Return an empty top-k with the same targets and length, and a list for each of these sources."""
+        return PerNodeTopK(self.graph, self.known, self.target, self.top, sources)
+
     def list_by_list(self, entries: Entries) -> Entries:
         """Sort entries by their lists, and keep the order within each."""
         return entries.take(sort_stably(self.list_of(entries.x).int())[1])
@@ -211,10 +215,6 @@ class PerNodeTopK(TopK):
 
     def emptied(self, top: int | None = None) -> TopK:
         return PerNodeTopK(self.graph, self.known, self.target, top or self.top, self.rows)
-
-    def of_sources(self, sources: Tensor) -> "PerNodeTopK":
-        """Return an empty top-k for the same request, but for other sources."""
-        return PerNodeTopK(self.graph, self.known, self.target, self.top, sources)
 
     def best_of(self, found: Entries) -> Entries:
         found = found.take(first_of_each(self.list_of(found.x) * self.graph.num_nodes + found.y))

@@ -39,9 +39,8 @@ class Scan(ABC):
     transposed = False  # a pair shows in the row of its target instead
     one_sided = False  # a pair's bound holds in at least one of its two rows, not in both
     is_seed = False  # its pairs are only a good start, and it need not find all that beat a threshold
-    rests: Tensor | None = (
-        None  # if given, it may miss the pairs of a searched row that score at most this [n]
-    )
+    # [n]; if given, it may miss the pairs of a searched row that score at most this.
+    rests: Tensor | None = None
 
     @abstractmethod
     def rows(self, rows: Tensor, wanted: Wanted[Tensor], workspace: int) -> Entries:

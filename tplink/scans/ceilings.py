@@ -30,8 +30,7 @@ SharedSum = Callable[[Tensor], Tensor]
 def largest_shared_sum(graph: Topology, workspace: int, values: Tensor) -> Tensor:
     """Return a tight SharedSum: about the best entry of each two-step row."""
     # Most entries have one term. Passing those over saves sorting out their ties.
-    on_links = values.index_select(0, graph.csr.neighbours)
-    of_one = torch.segment_reduce(on_links, "max", offsets=graph.csr.starts, unsafe=True, initial=0)
+    of_one = graph.largest_by_node(values.index_select(0, graph.csr.neighbours))
     least = of_one * (1 + PRUNING_MARGIN)
     no_pairs = Csr(torch.zeros_like(graph.csr.starts), graph.csr.neighbours[:0])
     best = Wanted.everything(no_pairs, graph.name_rank)._replace(threshold=least, keep=1, raw=True)
@@ -73,7 +72,7 @@ def _of_counted_paths(graph: Topology, counted: CountedPaths[Tensor], shared_sum
 def _of_walks(graph: Topology, walk: WalkWeights[Tensor]) -> Tensor:
     """Sum f times the heaviest link of z over all z. A power of a sum is bounded by its terms' powers."""
     exponent = walk.exponent
-    heaviest = torch.segment_reduce(walk.last, "max", offsets=graph.csr.starts, unsafe=True, initial=0)
+    heaviest = graph.largest_by_node(walk.last)
     powers = walk.last**exponent
 
     def along(matrix: SparseMatrix[Tensor], values: Tensor) -> Tensor:
@@ -118,5 +117,5 @@ def second_half_ceilings(graph: Topology, counted: CountedPaths[Tensor]) -> Tens
     most_paths = graph.csr.starts.index_select(0, z + 1) - torch.arange(len(z), device=graph.device)
     by_hub = counted.bases[1, graph.degree.long()].index_select(0, hub)
     terms = counted.bases[0].cummax(0).values.index_select(0, most_paths).mul_(by_hub)
-    largest = torch.segment_reduce(terms, "max", offsets=graph.csr.starts, unsafe=True, initial=0)
+    largest = graph.largest_by_node(terms)
     return graph.sum_over_neighbours((counted.direct + largest) ** counted.exponent)
