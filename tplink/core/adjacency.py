@@ -56,8 +56,7 @@ class Adjacency:
     @cached_property
     def heaviest(self) -> Tensor:
         """The largest of each node's weights, [n], or 0 for a node without links."""
-        starts = self.graph.csr.starts
-        return torch.segment_reduce(self.matrix.values, "max", offsets=starts, unsafe=True, initial=0)
+        return self.graph.largest_by_node(self.matrix.values)
 
     @cached_property
     def over_mean(self) -> "Adjacency":
